@@ -1,0 +1,1 @@
+"""The webhook that API servers call: a bare ASGI app that touches Redis and nothing else."""

@@ -1,0 +1,3 @@
+"""Settings of the REST API."""
+
+API_APPS = ["rest_framework"]

@@ -1,0 +1,1 @@
+"""The stack on one machine, for the demo, `serve`, tests and benchmarks."""

@@ -1,0 +1,1 @@
+"""The tree, people, roles, access, the audit trail and notifications."""

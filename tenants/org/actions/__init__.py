@@ -1,0 +1,1 @@
+"""Every write to the tree and its people."""

@@ -1,0 +1,201 @@
+"""Giving, changing and taking away roles."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from tenants.org import audit
+from tenants.org.access import SYSTEM, Actor, Right, require, require_operator, require_writable
+from tenants.org.errors import BadInput, RuleBroken
+from tenants.org.locks import lock_tree
+from tenants.org.models import GroupMapping, Membership, Memberships, Role, Tenant, User
+from tenants.org.names import clean_email, clean_line
+from tenants.org.notifications import notify
+from tenants.org.pushes import needs_push
+
+WARNING_BEFORE_END = timedelta(days=7)
+
+
+def person_for(email: str) -> User:
+    """The person with this address, invited now if they are new."""
+    user, _ = User.objects.get_or_create(email=clean_email(email), defaults={"password": "!"})
+    return user
+
+
+def _check(role: str, namespace_id: int | None = None, ends_at: datetime | None = None) -> None:
+    if role not in Role.values:
+        raise BadInput(f"{role!r} is not a role. Choose one of {', '.join(Role.values)}.", field="role")
+    if namespace_id and role not in (Role.VIEWER, Role.MEMBER):
+        raise BadInput("Only viewer and member can be held on one namespace.", field="role")
+    if ends_at and ends_at <= timezone.now():
+        raise BadInput("The end must be in the future.", field="ends_at")
+
+
+def _described(membership: Membership) -> dict[str, Any]:
+    namespace = membership.namespace.name if membership.namespace else None
+    return {"role": membership.role, "namespace": namespace, "ends_at": membership.ends_at}
+
+
+def _twins(membership: Membership) -> Memberships:
+    return Membership.objects.filter(
+        user=membership.user,
+        tenant=membership.tenant,
+        namespace=membership.namespace_id,
+        role=membership.role,
+        mapping=membership.mapping,
+    ).exclude(pk=membership.pk)
+
+
+def give(actor: Actor, membership: Membership) -> Membership:
+    """Store a new role. The caller holds the lock and has checked the actor."""
+    membership.save()
+    tenant, user = membership.tenant, membership.user
+    audit.record(actor, "role.given", tenant, user.email, new=_described(membership))
+    if actor.user not in (None, user):
+        place = f"the namespace {membership.namespace}" if membership.namespace else tenant.name
+        title = f"{actor.user} gave you the role {membership.role} in {place}"
+        notify([user], f"role:{membership.pk}:given", title, link="/")
+    needs_push(tenant)
+    return membership
+
+
+def take(actor: Actor, membership: Membership, action: str = "role.removed") -> None:
+    """Delete a role. The caller holds the lock and has checked the actor."""
+    audit.record(actor, action, membership.tenant, membership.user.email, old=_described(membership))
+    needs_push(membership.tenant)
+    membership.delete()
+
+
+@transaction.atomic
+def add_member(
+    *,
+    actor: Actor,
+    tenant: Tenant,
+    email: str,
+    role: str,
+    namespace_id: int | None = None,
+    ends_at: datetime | None = None,
+) -> Membership:
+    """Give a role to an address. Someone new gets it when they first sign in with that address, verified."""
+    lock_tree(tenant)
+    require(actor, Right.MANAGE, tenant)
+    _check(role, namespace_id, ends_at)
+    if namespace_id and not tenant.namespaces.filter(pk=namespace_id).exists():
+        raise BadInput(f"{tenant} has no such namespace.", field="namespace")
+    user = person_for(email)
+    if not user.is_active:
+        raise RuleBroken(f"{user.email} was offboarded. An operator can let them back in.", field="email")
+    membership = Membership(user=user, tenant=tenant, role=role, namespace_id=namespace_id, ends_at=ends_at)
+    if _twins(membership).in_force(timezone.now()).exists():
+        raise RuleBroken(f"{user.email} already has the role {role} here.", field="email")
+    return give(actor, membership)
+
+
+def check_is_given_by_hand(membership: Membership) -> None:
+    if membership.mapping:
+        raise RuleBroken(
+            f"This role comes from the sign-in group {membership.mapping.group} and would come back. "
+            "Change the group, or its mapping."
+        )
+
+
+@transaction.atomic
+def change_membership(*, actor: Actor, membership: Membership, role: str, ends_at: datetime | None) -> Membership:
+    lock_tree(membership)
+    require(actor, Right.MANAGE, membership.tenant)
+    _check(role, membership.namespace_id, ends_at)
+    check_is_given_by_hand(membership)
+    old = _described(membership)
+    membership.role, membership.ends_at = role, ends_at
+    if _twins(membership).in_force(timezone.now()).exists():
+        raise RuleBroken(f"{membership.user.email} already has the role {role} here.", field="role")
+    membership.save()
+    audit.record(actor, "role.changed", membership.tenant, membership.user.email, old=old, new=_described(membership))
+    needs_push(membership.tenant)
+    return membership
+
+
+@transaction.atomic
+def remove_member(*, actor: Actor, membership: Membership) -> None:
+    """Take a role away. Anyone may give up their own."""
+    lock_tree(membership)
+    if membership.user == actor.user and not actor.confined_to:
+        require_writable(actor)
+    else:
+        require(actor, Right.MANAGE, membership.tenant)
+    check_is_given_by_hand(membership)
+    take(actor, membership)
+
+
+def end_lapsed_roles(now: datetime) -> None:
+    """Warn of roles that end soon, and take those that have ended out of the clusters."""
+    ending = Membership.objects.filter(ends_at__lte=now + WARNING_BEFORE_END).select_related("user", "tenant")
+    for membership in ending.exclude(warned_of=F("ends_at")).filter(ends_at__gt=now):
+        with transaction.atomic():
+            end = timezone.localtime(membership.ends_at)
+            title = f"Your role {membership.role} in {membership.tenant} ends on {end:%d %B %Y, %H:%M %Z}"
+            notify([membership.user], f"role:{membership.pk}:ends:{end.timestamp()}", title, link="/")
+            Membership.objects.filter(pk=membership.pk).update(warned_of=membership.ends_at)
+    if (lapsed := ending.filter(ends_at__lte=now)).exists():
+        with transaction.atomic():
+            lock_tree()
+            for membership in lapsed:
+                title = f"Your role {membership.role} in {membership.tenant} has ended"
+                notify([membership.user], f"role:{membership.pk}:ended", title, link="/")
+                take(SYSTEM, membership, "role.ended")
+
+
+@transaction.atomic
+def map_group(*, actor: Actor, group: str, tenant: Tenant, role: str) -> GroupMapping:
+    lock_tree(tenant)
+    require(actor, Right.MANAGE, tenant)
+    _check(role)
+    mapping, new = GroupMapping.objects.get_or_create(group=clean_line(group, "group", 200), tenant=tenant, role=role)
+    if not new:
+        raise RuleBroken(f"The group {mapping.group} already gives the role {role} here.", field="group")
+    audit.record(actor, "group.mapped", tenant, mapping.group, new={"role": role})
+    return mapping
+
+
+@transaction.atomic
+def unmap_group(*, actor: Actor, mapping: GroupMapping) -> None:
+    """Stop mapping a group, and take away at once the roles that it gave."""
+    lock_tree(mapping)
+    require(actor, Right.MANAGE, mapping.tenant)
+    audit.record(actor, "group.unmapped", mapping.tenant, mapping.group, old={"role": mapping.role})
+    for membership in mapping.memberships.select_related("user", "tenant"):
+        take(actor, membership)
+    mapping.delete()
+
+
+def follow_groups(user: User, groups: Collection[str]) -> None:
+    """Make the person's mapped roles match the groups of this sign-in. The caller holds the lock."""
+    wanted = {mapping.pk: mapping for mapping in GroupMapping.objects.filter(group__in=groups)}
+    for membership in user.memberships.exclude(mapping=None):
+        if wanted.pop(membership.mapping_id or 0, None) is None:
+            take(SYSTEM, membership)
+    for mapping in wanted.values():
+        give(SYSTEM, Membership(user=user, tenant=mapping.tenant, role=mapping.role, mapping=mapping))
+
+
+def check_an_operator_remains(without: User) -> None:
+    if without.is_operator and not User.objects.filter(is_operator=True, is_active=True).exclude(pk=without.pk):
+        raise RuleBroken(f"{without.email} is the last operator. Make someone else an operator first.")
+
+
+@transaction.atomic
+def set_operator(*, actor: Actor, user: User, is_operator: bool) -> User:
+    require_operator(actor)
+    lock_tree(user)
+    if is_operator != user.is_operator:
+        check_an_operator_remains(user)
+        if not user.is_active:
+            raise RuleBroken(f"{user.email} was offboarded. Let them back in first.")
+        user.is_operator = is_operator
+        user.save(update_fields=["is_operator"])
+        audit.record(actor, "operator.changed", None, user.email, old=not is_operator, new=is_operator)
+    return user

@@ -1,0 +1,32 @@
+"""How a write says that the ledger or the clusters must follow."""
+
+import logging
+
+from celery import current_app
+from django.db import transaction
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from tenants.org.models import Push, Tenant
+
+log = logging.getLogger(__name__)
+
+
+def needs_push(namespaces_under: Tenant | None = None) -> None:
+    """Bring the ledger up to date after commit, and with it every namespace under the tenant, if one is given."""
+    Push.objects.create(namespaces_under=namespaces_under.pk if namespaces_under else None)
+    # An import makes thousands of writes in one transaction, and one message serves them all.
+    if not any(waiting is _wake_dispatch for _, waiting, *_ in transaction.get_connection().run_on_commit):
+        transaction.on_commit(_wake_dispatch)
+
+
+def _wake_dispatch() -> None:
+    wake("tenure.dispatch")
+
+
+def wake(task: str, *arguments: object) -> None:
+    """Send a worker a message. Losing it only costs time: the sweep finds the work."""
+    try:
+        current_app.send_task(task, arguments, ignore_result=True)
+    except (OperationalError, RedisError) as error:
+        log.warning("Redis did not take the message %s, so its work waits for the next sweep: %s", task, error)
