@@ -1,0 +1,1 @@
+"""The cluster registry, its credentials and the one Kubernetes adapter."""
