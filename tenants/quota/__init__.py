@@ -1,0 +1,1 @@
+"""Quantities, allocations, object sizes, the Redis ledger and requests for more."""

@@ -1,0 +1,83 @@
+"""Workers' side of the ledger: the tree, its figures and its namespaces."""
+
+import secrets
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import msgpack
+
+from tenants.quota import rules
+from tenants.quota.ledger.connection import Ledger
+from tenants.quota.resources import unscoped
+
+
+class Owner(NamedTuple):
+    tenant: int
+    closed: bool = False
+
+
+class Policy(NamedTuple):
+    tenants: Iterable[tuple[int, int | None, str]]  # id, parent, name
+    shares: Mapping[str, rules.Shares]
+    namespaces: Mapping[str, Owner]
+    meta: dict[str, str]
+
+
+def _tenant_records(policy: Policy) -> dict[str, bytes]:
+    records: dict[int, dict[str, Any]] = {
+        pk: {"name": name, "limits": {}, "guarantees": {}, "promised": {}, "classes": {}}
+        | ({"parent": str(parent)} if parent else {})
+        for pk, parent, name in policy.tenants
+    }
+    for key in sorted(policy.shares):
+        priority_class = unscoped(key)[1]
+        # Limits go in as they are: each ancestor is checked anyway, and a refusal should name the one that binds.
+        for pk, share in rules.effective(policy.shares[key]).items():
+            if record := records.get(pk):
+                if share.limit is not None:
+                    record["limits"][key] = share.limit
+                    if priority_class:
+                        record["classes"][priority_class] = True
+                if share.guarantee:
+                    record["guarantees"][key] = share.guarantee
+                if promised := policy.shares[key][pk].guarantee:
+                    record["promised"][key] = promised
+    pack = msgpack.Packer().pack
+    return {str(pk): pack(record) for pk, record in records.items()}
+
+
+def _differences(held: dict[bytes, bytes], wanted: dict[str, bytes]) -> dict[str, bytes]:
+    changed = {field: record for field, record in wanted.items() if held.pop(field.encode(), None) != record}
+    return changed | {field.decode(): b"" for field in held}
+
+
+def write(ledger: Ledger, read: Callable[[], Policy]) -> None:
+    """Make the ledger hold what `read` gives. Only differences are written, all in one step.
+
+    The stamp is taken before `read` is called and must be unchanged at the write, so a slow writer can never put
+    older figures over newer ones.
+    """
+    while True:
+        stamp = ledger.begin()["stamp"]
+        pipeline = ledger.redis.pipeline(transaction=False)
+        held_tenants, held_namespaces = (
+            pipeline.hgetall(ledger.prefix + "tenants").hgetall(ledger.prefix + "namespaces").execute()
+        )
+        policy = read()
+        tenants = _tenant_records(policy)
+        namespaces = {
+            name: msgpack.packb({"tenant": str(owner.tenant), "closed": owner.closed})
+            for name, owner in policy.namespaces.items()
+            if str(owner.tenant) in tenants
+        }
+        changes = _differences(held_tenants, tenants), _differences(held_namespaces, namespaces)
+        meta = policy.meta | {"stamp": secrets.token_hex(8)}
+        if ledger.run("place", stamp, *(msgpack.packb(part, use_bin_type=False) for part in (*changes, meta))):
+            return
+
+
+def owners(ledger: Ledger, names: list[str]) -> dict[str, Owner]:
+    """Whom the ledger counts each of these namespaces against."""
+    records = zip(names, ledger.redis.hmget(ledger.prefix + "namespaces", names), strict=True)
+    unpacked = {name: msgpack.unpackb(record) for name, record in records if record}
+    return {name: Owner(int(record["tenant"]), record["closed"]) for name, record in unpacked.items()}

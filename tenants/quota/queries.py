@@ -1,0 +1,160 @@
+"""Where tenants stand: their figures, from the database, beside their use, from the ledger."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import FloatField, Q, Sum
+from django.db.models.functions import Cast
+from django.utils import timezone
+
+from tenants.clusters.models import Cluster, Webhooks
+from tenants.org.models import Tenant
+from tenants.quota import rules, shares
+from tenants.quota.figures import Figures
+from tenants.quota.ledger import reader
+from tenants.quota.ledger.reader import Reading
+from tenants.quota.models import Allocation, Source, UsageSample
+from tenants.quota.resources import PODS, in_order, kind_of, scoped, unscoped
+from tenants.quota.rules import Share, Shares
+
+ALWAYS_SHOWN = ("cpu", "memory")
+
+
+@dataclass(slots=True)
+class Standing:
+    """One tenant's position in one resource. A limit of None is unset; a use of None is unknown just now."""
+
+    key: str  # the resource, with `@class` if it is scoped
+    limit: int | None  # all sources together
+    guarantee: int | None  # None only at a root with no limit
+    effective_limit: int | None  # the least from here to the root
+    effective_guarantee: int | None
+    children_limits: int  # delegated onwards
+    children_guarantees: int
+    used: int | None  # by the whole subtree, with reservations
+    available: int | None  # the most admissible now; None if unbounded or unknown
+    limited_by: int | None  # the tenant whose limit binds
+    enforced: bool
+    allocations: list[Allocation]  # in force or still to come
+
+    @property
+    def resource(self) -> str:
+        return unscoped(self.key)[0]
+
+    @property
+    def priority_class(self) -> str:
+        return unscoped(self.key)[1]
+
+    @property
+    def oversubscribed(self) -> bool:
+        return self.effective_limit is not None and self.children_limits > self.effective_limit
+
+
+def standings(
+    tenants: Collection[Tenant], cluster: Cluster, keys: Collection[str] | None = None
+) -> dict[int, dict[str, Standing]]:
+    """By tenant and resource key, in two queries and one call to Redis. The caller has checked who may see them.
+
+    Without `keys`: whatever is limited at or above each tenant, or used by it, in every priority class.
+    """
+    now = timezone.now()
+    paths = {pk: tenant.lineage[:depth] for tenant in tenants for depth, pk in enumerate(tenant.lineage, 1)}
+    rows = Allocation.objects.filter(Q(ends_at=None) | Q(ends_at__gt=now), cluster=cluster, tenant__in=paths)
+    if keys is not None:
+        rows = rows.filter(resource__in={unscoped(key)[0] for key in keys})
+    listed: dict[int, dict[str, list[Allocation]]] = defaultdict(lambda: defaultdict(list))
+    in_force = []
+    for row in rows.order_by("pk"):
+        listed[row.tenant_id][row.key].append(row)
+        if row.starts_at is None or row.starts_at <= now:
+            in_force.append((paths[row.tenant_id], row.key, row.source, row.limit, row.guarantee))
+    figures = shares.add_up(in_force)
+    below = _children(tenants, cluster, now)
+    reading = reader.read(cluster.name, paths)
+
+    result = {}
+    for tenant in tenants:
+        lineage = paths[tenant.pk]
+        shown = keys or {
+            *ALWAYS_SHOWN,
+            *(key for pk in lineage for key in listed[pk]),
+            *(key for key in reading.used.get(tenant.pk, ()) if "@" not in key and key != "count/pods"),
+        }
+        result[tenant.pk] = {
+            key: _standing(key, lineage, figures[key], reading, cluster, below[tenant.pk, key], listed[tenant.pk][key])
+            for key in sorted(shown, key=in_order)
+        }
+    return result
+
+
+def _children(tenants: Iterable[Tenant], cluster: Cluster, now: datetime) -> dict[tuple[int, str], tuple[int, int]]:
+    rows = Allocation.objects.in_force(now).filter(cluster=cluster, tenant__parent__in=[t.pk for t in tenants])
+    # As floats, exact to 2^53, because SQLite makes an error of an integer sum that overflows.
+    sums = rows.values_list("tenant__parent", "resource", "priority_class").annotate(
+        limits=Sum(Cast("limit", FloatField()), default=0), guarantees=Sum(Cast("guarantee", FloatField()))
+    )
+    found = {(pk, scoped(name, scope)): (int(limits), int(held)) for pk, name, scope, limits, held in sums}
+    return defaultdict(lambda: (0, 0), found)
+
+
+def _standing(
+    key: str,
+    lineage: rules.Lineage,
+    figures: Shares,
+    reading: Reading,
+    cluster: Cluster,
+    children: tuple[int, int],
+    allocations: list[Allocation],
+) -> Standing:
+    kind, counted = kind_of(key), reading.counts(key)
+    current, chain = True, {}
+    for depth, pk in enumerate(lineage, 1):
+        share = figures.get(pk) or Share(lineage[:depth])
+        record = reading.records.get(pk)
+        if record and record["promised"].get(key, 0) == share.guarantee:
+            # Scaling a guarantee takes its siblings' too, and the ledger has done that already.
+            share = share._replace(guarantee=record["guarantees"].get(key, 0))
+            parent = str(lineage[depth - 2]) if depth > 1 else None
+            current = current and record["limits"].get(key) == share.limit and record.get("parent") == parent
+        else:
+            current = False
+        chain[pk] = share
+    room = rules.room(lineage, chain, {pk: reading.count(pk, key) for pk in lineage} if counted else {})
+    limit = rules.ceiling(lineage, chain)
+    intercepted = kind == PODS or kind in cluster.intercepted_kinds or limit is None
+    return Standing(
+        key=key,
+        limit=chain[lineage[-1]].limit,
+        guarantee=rules.guarantee_of(lineage, figures),
+        effective_limit=limit,
+        effective_guarantee=rules.guarantee_of(lineage, chain),
+        children_limits=children[0],
+        children_guarantees=children[1],
+        used=reading.count(lineage[-1], key).used if counted else None,
+        available=room[0] if room and counted else None,
+        limited_by=room[1] if room else None,
+        enforced=current and counted and intercepted and cluster.webhooks == Webhooks.ENFORCING,
+        allocations=allocations,
+    )
+
+
+def child_default(tenant: Tenant, cluster: Cluster) -> Figures:
+    rows = tenant.child_defaults.filter(cluster=cluster)
+    return {row.resource: {"limit": row.limit, "guarantee": row.guarantee} for row in rows}
+
+
+def unlimited_scarce(tenant: Tenant, clusters: Collection[Cluster]) -> list[tuple[Cluster, str]]:
+    """Scarce things that a cluster has and that nothing at or above this tenant limits."""
+    rows = Allocation.objects.filter(tenant__in=tenant.lineage, source=Source.DELEGATED, priority_class="")
+    wanted = [(cluster, resource) for cluster in clusters for resource in cluster.scarce]
+    limited = set(rows.exclude(limit=None).values_list("cluster", "resource"))
+    return [(cluster, resource) for cluster, resource in wanted if (cluster.pk, resource) not in limited]
+
+
+def history(tenant: Tenant, cluster: Cluster, key: str, since: datetime) -> list[tuple[datetime, int]]:
+    """Use as steps: each figure holds until the next."""
+    samples = UsageSample.objects.filter(tenant=tenant, cluster=cluster).values_list("at", "used")
+    earlier = [(since, used) for _, used in samples.filter(at__lte=since).order_by("-at")[:1]]
+    return [(at, used.get(key, 0)) for at, used in [*earlier, *samples.filter(at__gt=since).order_by("at")]]
