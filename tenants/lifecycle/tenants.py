@@ -1,0 +1,93 @@
+"""Adding, moving and deleting tenants, and moving namespaces between them."""
+
+from django.db import transaction
+from django.db.models import Q
+
+from tenants.clusters.models import Cluster
+from tenants.lifecycle.layouts import Layout, check_room
+from tenants.namespaces import actions as namespaces
+from tenants.namespaces.models import Namespace, Refusal
+from tenants.org import audit
+from tenants.org.access import Actor, Right, require, require_from_above
+from tenants.org.actions import tree
+from tenants.org.errors import RuleBroken
+from tenants.org.locks import lock_tree
+from tenants.org.models import AuditEntry, Tenant
+from tenants.org.pushes import needs_push
+from tenants.quota import shares
+from tenants.quota.actions import give_defaults
+
+
+@transaction.atomic
+def create_tenant(*, actor: Actor, parent: Tenant, name: str) -> Tenant:
+    """It starts with the parent's default quota for new children, if there is one."""
+    lock_tree(parent)
+    require(actor, Right.MANAGE, parent)
+    tenant = tree.insert(parent, name)
+    audit.record(actor, "tenant.created", tenant, new={"parent": parent.name})
+    give_defaults(actor, tenant, parent)
+    needs_push()
+    return tenant
+
+
+def _forget_refusals(moved: Q) -> None:
+    # They quote the figures of the old ancestors, which the new ones' people may not see.
+    Refusal.objects.filter(moved).delete()
+
+
+@transaction.atomic
+def move_tenant(*, actor: Actor, tenant: Tenant, parent: Tenant) -> Tenant:
+    """Move a subtree. Its usage moves with it, so the new ancestors must have room."""
+    lock_tree(tenant, parent)
+    if parent.pk == tenant.parent_id:
+        require(actor, Right.MANAGE, tenant)
+        return tenant
+    require_from_above(actor, Right.MANAGE, tenant, "Moving")
+    require(actor, Right.MANAGE, parent)
+    tree.check_move(tenant, parent)
+    old_parent = tenant.parent
+    layouts = {cluster: Layout.of(cluster) for cluster in Cluster.objects.all()}
+    tree.reparent(tenant, parent)
+    for cluster, before in layouts.items():
+        after = Layout.of(cluster)
+        shares.check(cluster, before.shares, after.shares)
+        check_room(cluster, before, after, parent.lineage)
+    _forget_refusals(Q(namespace__tenant__path__startswith=tenant.path))
+    audit.record(actor, "tenant.moved_out", old_parent, tenant)
+    audit.record(actor, "tenant.moved_in", tenant, new={"parent": parent.name})
+    needs_push(tenant)
+    return tenant
+
+
+@transaction.atomic
+def delete_tenant(*, actor: Actor, tenant: Tenant) -> None:
+    lock_tree(tenant)
+    require_from_above(actor, Right.MANAGE, tenant, "Deleting")
+    if tenant.parent is None:
+        raise RuleBroken("The root cannot be deleted.")
+    for rows, what in ((tenant.children, "sub-tenants"), (tenant.namespaces, "namespaces")):
+        if names := list(rows.order_by("name").values_list("name", flat=True)[:6]):
+            listed = ", ".join(names[:5]) + (" and more" if names[5:] else "")
+            raise RuleBroken(f"{tenant} still has {what}: {listed}. Move or delete them first.")
+    AuditEntry.objects.filter(tenant=tenant).update(tenant=tenant.parent)
+    audit.record(actor, "tenant.deleted", tenant.parent, tenant)
+    tenant.delete()
+    needs_push()
+
+
+@transaction.atomic
+def move_namespace(*, actor: Actor, namespace: Namespace, tenant: Tenant) -> Namespace:
+    """Hand a namespace to another tenant, which must have room for what runs there."""
+    lock_tree(namespace, tenant)
+    old = namespace.tenant
+    require(actor, Right.MANAGE, old, tenant)
+    if tenant == old:
+        return namespace
+    before = Layout.of(namespace.cluster)
+    namespaces.change(namespace, tenant=tenant)
+    check_room(namespace.cluster, before, Layout.of(namespace.cluster), tenant.lineage)
+    namespace.memberships.update(tenant=tenant)
+    _forget_refusals(Q(namespace=namespace))
+    audit.record(actor, "namespace.moved_out", old, namespaces.subject(namespace))
+    audit.record(actor, "namespace.moved_in", tenant, namespaces.subject(namespace))
+    return namespace

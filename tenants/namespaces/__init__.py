@@ -1,0 +1,1 @@
+"""Namespaces: their names, guard rails and access."""

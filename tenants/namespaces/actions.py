@@ -1,0 +1,104 @@
+"""Making, closing and restoring namespaces. Moving one checks quota, so it is in `lifecycle`."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from tenants.clusters.models import Cluster
+from tenants.namespaces import names
+from tenants.namespaces.models import Mode, Namespace, State
+from tenants.org import audit
+from tenants.org.access import Actor, Right, require, require_operator
+from tenants.org.errors import BadInput, RuleBroken
+from tenants.org.locks import lock_tree
+from tenants.org.models import Tenant
+from tenants.org.pushes import needs_push
+
+CLOSED_FOR = timedelta(days=7)
+
+
+def change(namespace: Namespace, **changes: object) -> Namespace:
+    """Store changes and ask for a push, leaving alone the fields that workers write."""
+    Namespace.objects.filter(pk=namespace.pk).want_push(**changes)
+    namespace.refresh_from_db()
+    needs_push()
+    return namespace
+
+
+def subject(namespace: Namespace) -> str:
+    return f"{namespace} on {namespace.cluster}"
+
+
+def _check_mode(mode: str) -> None:
+    if mode not in Mode.values:
+        raise BadInput(f"The mode is {' or '.join(Mode.values)}.", field="mode")
+
+
+@transaction.atomic
+def create_namespace(
+    *, actor: Actor, tenant: Tenant, cluster: Cluster, name: str, mode: str = Mode.ENFORCE
+) -> Namespace:
+    lock_tree(tenant, cluster)
+    require(actor, Right.MANAGE, tenant)
+    _check_mode(mode)
+    if mode == Mode.OBSERVE:
+        require_operator(actor)  # it would lift the tenant's quota
+    names.check(cluster, name, tenant.slug)
+    namespace = Namespace.objects.create(tenant=tenant, cluster=cluster, name=name, mode=mode)
+    audit.record(actor, "namespace.created", tenant, subject(namespace), new={"mode": mode})
+    needs_push()
+    return namespace
+
+
+@transaction.atomic
+def set_mode(*, actor: Actor, namespace: Namespace, mode: str) -> Namespace:
+    lock_tree(namespace)
+    require(actor, Right.MANAGE, namespace.tenant)
+    _check_mode(mode)
+    if mode == namespace.mode:
+        return namespace
+    require_operator(actor)
+    audit.record(actor, "namespace.mode_set", namespace.tenant, subject(namespace), old=namespace.mode, new=mode)
+    return change(namespace, mode=mode)
+
+
+@transaction.atomic
+def delete_namespace(*, actor: Actor, namespace: Namespace, now: bool = False) -> Namespace:
+    """Record the intent. If it holds volume claims it is first closed for a week, which `now` cuts short."""
+    lock_tree(namespace)
+    require(actor, Right.MANAGE, namespace.tenant)
+    if now:
+        require_operator(actor)
+    elif namespace.delete_asked_at:
+        return namespace
+    moment = timezone.now()
+    audit.record(actor, "namespace.delete_asked", namespace.tenant, subject(namespace), new={"at_once": now})
+    return change(
+        namespace,
+        state=State.DELETING,
+        detail="",
+        delete_asked_at=namespace.delete_asked_at or moment,
+        delete_after=moment if now else None,
+    )
+
+
+@transaction.atomic
+def restore_namespace(*, actor: Actor, namespace: Namespace) -> Namespace:
+    lock_tree(namespace)
+    require(actor, Right.MANAGE, namespace.tenant)
+    if not namespace.delete_asked_at:
+        raise RuleBroken(f"{namespace} is not being deleted.")
+    if namespace.is_terminating:
+        raise RuleBroken(f"It is too late: the cluster is already deleting {namespace}.")
+    audit.record(actor, "namespace.restored", namespace.tenant, subject(namespace))
+    return change(namespace, state=State.PENDING, detail="", delete_asked_at=None, delete_after=None)
+
+
+@transaction.atomic
+def retry_namespace(*, actor: Actor, namespace: Namespace) -> Namespace:
+    """Check it against the cluster now, without waiting out the delay that failures earn."""
+    lock_tree(namespace)
+    require(actor, Right.MANAGE, namespace.tenant)
+    audit.record(actor, "namespace.retried", namespace.tenant, subject(namespace))
+    return change(namespace, failures=0, suspect=True)

@@ -1,0 +1,119 @@
+"""What an operator needs to know: are the services alive, and how far behind is each cluster."""
+
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from django.db.models import Count, Min, Q
+from django.utils import timezone
+from redis import RedisError
+
+from tenants.clusters.models import Cluster, Webhooks
+from tenants.namespaces.models import Namespace, OtherNamespace, State
+from tenants.org.access import Actor, require_operator
+from tenants.org.models import Notification, Push
+from tenants.quota.ledger import reader
+from tenants.quota.ledger.connection import redis
+from tenants.quota.resources import PODS
+
+_HEARTBEATS = "tenure:heartbeats"
+WORKER = "worker"  # beaten by the sweep, so it proves beat, the broker and a worker together
+SILENT_AFTER_SECONDS = 30
+
+
+def observer_of(cluster: str) -> str:
+    return f"observer:{cluster}"
+
+
+def beat(service: str) -> None:
+    redis().hset(_HEARTBEATS, service, time.time())
+
+
+@dataclass
+class Pulse:
+    last_seen: datetime | None
+
+    @property
+    def alive(self) -> bool:
+        return self.last_seen is not None and (timezone.now() - self.last_seen).total_seconds() < SILENT_AFTER_SECONDS
+
+
+@dataclass
+class ClusterHealth:
+    cluster: Cluster
+    observer: Pulse
+    counted: bool  # the ledger is complete, so admission can say yes
+    uncountable: dict[str, str]  # by kind, why
+    namespaces: int
+    failed: int
+    behind: int
+    lag_seconds: float  # the age of the oldest change that it has yet to get
+    unknown_namespaces: list[str]  # they carry our label and have no row: reported, never deleted
+
+    @property
+    def healthy(self) -> bool:
+        troubles = self.cluster.error or self.uncountable or self.failed or self.lag_seconds > SILENT_AFTER_SECONDS
+        return self.cluster.webhooks == Webhooks.ENFORCING and self.observer.alive and self.counted and not troubles
+
+
+@dataclass
+class Health:
+    redis: bool
+    worker: Pulse
+    lag_seconds: float  # the age of the oldest write that the ledger has yet to get
+    unsent_mail: int
+    clusters: list[ClusterHealth]
+
+
+def health(actor: Actor) -> Health:
+    require_operator(actor, writing=False)
+    try:
+        beats = {name.decode(): float(at) for name, at in redis().hgetall(_HEARTBEATS).items()}
+    except RedisError:
+        beats = None
+    now = timezone.now()
+
+    def pulse(service: str) -> Pulse:
+        return Pulse(datetime.fromtimestamp(beats[service], UTC) if beats and service in beats else None)
+
+    def age(moment: datetime | None) -> float:
+        return (now - moment).total_seconds() if moment else 0
+
+    totals = dict(Namespace.objects.values_list("cluster").annotate(Count("pk")))
+    # Failures and deletions wait on purpose, and are no sign that workers are slow.
+    waiting = ~Q(state__in=[State.FAILED, State.DELETING])
+    behind = (
+        Namespace.objects.behind()
+        .values("cluster")
+        .annotate(
+            failed=Count("pk", filter=Q(state=State.FAILED)),
+            behind=Count("pk", filter=waiting),
+            oldest=Min("wanted_at", filter=waiting),
+        )
+    )
+    backlog = {row["cluster"]: row for row in behind}
+    unknown = list(OtherNamespace.objects.filter(was_ours=True).order_by("name").values_list("cluster", "name"))
+    clusters = []
+    for cluster in Cluster.objects.order_by("name"):
+        reading = reader.read(cluster.name) if beats is not None else reader.Reading()
+        row = backlog.get(cluster.pk)
+        clusters.append(
+            ClusterHealth(
+                cluster=cluster,
+                observer=pulse(observer_of(cluster.name)),
+                counted=reading.counts(PODS),
+                uncountable=reading.problems,
+                namespaces=totals.get(cluster.pk, 0),
+                failed=row["failed"] if row else 0,
+                behind=row["behind"] if row else 0,
+                lag_seconds=age(row["oldest"] if row else None),
+                unknown_namespaces=[name for pk, name in unknown if pk == cluster.pk],
+            )
+        )
+    return Health(
+        redis=beats is not None,
+        worker=pulse(WORKER),
+        lag_seconds=age(Push.objects.aggregate(oldest=Min("created_at"))["oldest"]),
+        unsent_mail=Notification.objects.exclude(mail_due_at=None).count(),
+        clusters=clusters,
+    )

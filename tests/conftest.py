@@ -1,0 +1,22 @@
+"""Fixtures for tests that run in this process, on a real database and a real Redis, with no cluster."""
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tenants.quota.ledger.connection import redis
+from tests.cast import Campus
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def empty_redis():
+    redis().flushall()
+
+
+@pytest.fixture
+def campus(db):
+    return Campus()
