@@ -1,5 +1,9 @@
 """Routes of the sign-in pages."""
 
-from django.urls import URLPattern
+from allauth.account import views
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("login/", views.login, name="account_login"),
+    path("logout/", views.logout, name="account_logout"),
+]
