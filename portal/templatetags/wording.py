@@ -1,0 +1,79 @@
+"""How pages write quantities, times and changes."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from tenants.quota import figures, resources
+from tenants.quota.quantities import readable
+from tenants.quota.queries import Standing
+
+register = template.Library()
+register.filter("resource_title", resources.title)
+register.filter("in_words", figures.in_words)
+
+_SPANS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
+
+
+@register.filter
+def amount(figure: int | None, key: str) -> str:
+    return "–" if figure is None else readable(key, figure)
+
+
+@register.filter
+def limit(figure: int | None, key: str) -> str:
+    return "No limit" if figure is None else readable(key, figure)
+
+
+@register.filter
+def free(standing: Standing) -> str:
+    if standing.effective_limit is None:
+        return "No limit"
+    return "Unknown" if standing.available is None else readable(standing.key, standing.available)
+
+
+@register.filter
+def sizes(size: dict[str, int]) -> str:
+    """`CPU 2 · Memory 4 GiB`: the usual resources, or all where it holds none of those."""
+    keys = [key for key in resources.USUAL if size.get(key) and key != resources.PODS] or sorted(size)
+    return " · ".join(f"{resources.title(key)} {readable(key, size[key])}" for key in keys if size[key])
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    unit, size = next((span for span in _SPANS if seconds >= span[1]), _SPANS[-1])
+    count = int(seconds // size)
+    return f"{count} {unit}{'' if count == 1 else 's'}"
+
+
+@register.filter
+def moment(at: datetime) -> str:
+    local = timezone.localtime(at)
+    return f"{local.day} {local:%b %Y, %H:%M %Z}"
+
+
+@register.filter
+def ago(at: datetime) -> SafeString:
+    seconds = (timezone.now() - at).total_seconds()
+    words = "just now" if seconds < 60 else f"{duration(seconds)} ago"
+    return format_html('<time datetime="{}" title="{}">{}</time>', at.isoformat(), moment(at), words)
+
+
+@register.filter
+def spelled_out(value: Any) -> str:
+    """An audit entry's old or new value, as words."""
+    if isinstance(value, dict):
+        return ", ".join(
+            f"{name.replace('_', ' ')} {spelled_out(part)}"
+            for name, part in value.items()
+            if part not in (None, "", [], {}) or name == "limit"
+        )
+    if isinstance(value, list):
+        return " ".join(map(spelled_out, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "unset" if value is None else str(value)
