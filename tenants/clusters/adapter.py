@@ -23,6 +23,7 @@ class Kind(NamedTuple):
     api_version: str
     name: str
     plural: str
+    metadata_only: bool = False  # lists and watches leave the content behind, as Tenure has no use for it
 
     def path(self, namespace: str = "", name: str = "") -> str:
         base = f"/apis/{self.api_version}" if "/" in self.api_version else f"/api/{self.api_version}"
@@ -78,8 +79,10 @@ class Kubernetes:
     ) -> Iterator[Any]:
         from kubernetes.client import ApiException
 
-        url = self.server + path + (f"?{urlencode(query)}" if query else "")
         headers = {"Authorization": self._authorization, "Content-Type": content_type, "User-Agent": FIELD_MANAGER}
+        if shape := query.pop("as", None):
+            headers["Accept"] = f"application/json;as={shape};g=meta.k8s.io;v=v1"
+        url = self.server + path + (f"?{urlencode(query)}" if query else "")
         read_seconds = WATCH_SECONDS + 5 if "watch" in query else READ_SECONDS
         try:
             response = self._transport.request(
@@ -122,12 +125,13 @@ class Kubernetes:
 
     def pages(self, kind: Kind, namespace: str = "", **selectors: str) -> Iterator[tuple[list[Object], str]]:
         """One consistent list, a page at a time, each with the version to watch from."""
-        query: dict[str, Any] = {"limit": PAGE, **selectors}
+        query: dict[str, Any] = {"limit": PAGE, "as": kind.metadata_only and "PartialObjectMetadataList", **selectors}
         while True:
             page = self.call("GET", kind.path(namespace), **query)
-            for item in page["items"]:
+            items = page["items"] or []
+            for item in items:
                 item["kind"] = kind.name
-            yield page["items"], page["metadata"]["resourceVersion"]
+            yield items, page["metadata"]["resourceVersion"]
             if not page["metadata"].get("continue"):
                 return
             query["continue"] = page["metadata"]["continue"]
@@ -137,10 +141,11 @@ class Kubernetes:
 
     def watch(self, kind: Kind, version: str, stop: threading.Event, **selectors: str) -> Iterator[tuple[str, Object]]:
         """Events after `version`, until `stop` is set. Status 410 means that the caller must list again."""
+        shape = kind.metadata_only and "PartialObjectMetadata"
         while not stop.is_set():
             query = {"watch": 1, "allowWatchBookmarks": "true", "timeoutSeconds": WATCH_SECONDS, **selectors}
             with (
-                self._open("GET", kind.path(), query | {"resourceVersion": version}) as response,
+                self._open("GET", kind.path(), query | {"resourceVersion": version, "as": shape}) as response,
                 contextlib.closing(response),
             ):
                 for line in response:
@@ -161,7 +166,7 @@ class Kubernetes:
         for version in versions:
             for served in self.call("GET", f"/apis/{version}" if group else "/api/v1")["resources"]:
                 if served["name"] == plural and served["namespaced"]:
-                    return Kind(version, served["kind"], plural)
+                    return Kind(version, served["kind"], plural, metadata_only=True)
         raise ClusterError(f"the cluster has no namespaced resource called {resource}", 404)
 
 

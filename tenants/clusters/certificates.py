@@ -13,8 +13,8 @@ from tenants.org.secret_files import kept
 LIFE = timedelta(days=3650)
 
 
-def new_key() -> str:
-    encoding, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+def new_key(form: serialization.PrivateFormat = serialization.PrivateFormat.PKCS8) -> str:
+    encoding = serialization.Encoding.PEM
     return ec.generate_private_key(ec.SECP256R1()).private_bytes(encoding, form, serialization.NoEncryption()).decode()
 
 

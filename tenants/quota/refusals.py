@@ -5,8 +5,12 @@ from urllib.parse import urlencode
 
 from tenants.quota.quantities import LARGEST, readable
 from tenants.quota.resources import in_order, unscoped
+from tenants.quota.sizes import MOST_RESOURCES
 
 RECOUNTING = "Tenure is recounting this cluster's usage; retry shortly."
+NO_LEDGER = "Tenure cannot reach its ledger, so cannot check quota; retry shortly."
+TOO_MANY_RESOURCES = f"One object can use {MOST_RESOURCES} different resources at most."
+PROBE_ANSWER = "Tenure answered probe "
 STRANGER = "This caller is not a registered cluster."
 
 

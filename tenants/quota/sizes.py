@@ -10,6 +10,7 @@ Object = dict[str, Any]
 Size = dict[str, int]
 
 LIMITABLE = ("cpu", "memory", "ephemeral-storage")
+MOST_RESOURCES = 100  # a real pod uses about ten
 _NOTHING: Object = {}
 
 
@@ -29,11 +30,14 @@ def unstated_limits(pod: Object) -> list[str]:
     spec = pod["spec"]
     own = _stated(spec, "limits")
     containers = [_stated(container, "limits") for container in (*spec["containers"], *spec.get("initContainers", ()))]
-    return [
+    unstated = [
         f"limits.{name}"
         for name in LIMITABLE
         if not (_is_ceiling(own, name) or all(_is_ceiling(limits, name) for limits in containers))
     ]
+    if priority_class := spec.get("priorityClassName"):
+        unstated += [scoped(resource, priority_class) for resource in unstated]
+    return unstated
 
 
 def counts_until(pod: Object) -> float | None:

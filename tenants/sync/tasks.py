@@ -1,1 +1,130 @@
-"""Celery tasks."""
+"""The Celery tasks. A message only wakes one: each reads the present state, so it can be repeated, late or lost."""
+
+import logging
+from datetime import UTC, datetime
+
+from celery import shared_task
+from django.db import transaction
+from django.utils import timezone
+
+from tenants.clusters.actions import roll_secret
+from tenants.clusters.adapter import ClusterError, Unreachable
+from tenants.clusters.models import Cluster
+from tenants.namespaces import refusals
+from tenants.namespaces.models import Namespace, State
+from tenants.org import notifications
+from tenants.org.actions.roles import end_lapsed_roles
+from tenants.org.locks import lock_tree
+from tenants.org.models import Notification, Push, Tenant
+from tenants.org.pushes import needs_push, wake
+from tenants.quota import requests
+from tenants.quota.ledger import layout
+from tenants.quota.ledger.connection import redis
+from tenants.sync import enforcement, health, ledger, namespaces, people
+from tenants.sync.turns import drain, turn
+
+log = logging.getLogger(__name__)
+
+
+@shared_task(name="tenure.dispatch")
+def dispatch() -> None:
+    """Take committed writes to every ledger, and wake the clusters that have work. It waits on no cluster."""
+    drain("dispatch", Push.objects.exists, _dispatch_once)
+
+
+def _dispatch_once() -> None:
+    pushes = dict(Push.objects.values_list("pk", "namespaces_under")[:20_000])
+    if tops := set(filter(None, pushes.values())):
+        _mark_namespaces_under(tops)
+    for cluster in Cluster.objects.all():
+        ledger.push_ledger(cluster)
+    Push.objects.filter(pk__in=pushes).delete()
+    _wake_clusters()
+
+
+@transaction.atomic
+def _mark_namespaces_under(tops: set[int]) -> None:
+    lock_tree()
+    covered = "-"
+    for path in sorted(Tenant.objects.filter(pk__in=tops).values_list("path", flat=True)):
+        if not path.startswith(covered):
+            covered = path
+            Namespace.objects.filter(tenant__path__startswith=path).want_push()
+
+
+def _has_work(cluster: Cluster) -> bool:
+    now = timezone.now()
+    return enforcement.is_due(cluster, now) or namespaces.due(cluster, now).exists()
+
+
+def _wake_clusters() -> None:
+    for cluster in filter(_has_work, Cluster.objects.all()):
+        wake("tenure.push_cluster", cluster.pk)
+
+
+@shared_task(name="tenure.push_cluster")
+def push_cluster(cluster_id: int) -> None:
+    """One worker thread at a time serves a cluster, so one that does not answer holds up no other."""
+    rows = Cluster.objects.filter(pk=cluster_id)
+    drain(f"cluster:{cluster_id}", lambda: any(map(_has_work, rows.all())), lambda: _push_once(rows.get()))
+
+
+def _push_once(cluster: Cluster) -> None:
+    try:
+        if enforcement.is_due(cluster, timezone.now()):
+            _push_own_objects(cluster)
+        namespaces.push_batch(cluster)
+    except Unreachable as error:
+        retry_at = enforcement.note_failure(cluster, error)
+        with transaction.atomic():
+            lock_tree()
+            waiting = namespaces.due(cluster, timezone.now())
+            waiting.filter(state=State.PENDING).update(detail=f"Waiting for {cluster}, which is not answering.")
+            waiting.update(retry_at=retry_at, suspect=True)
+
+
+def _push_own_objects(cluster: Cluster) -> None:
+    """A failure here must not stop the namespaces' push: that is what takes access away."""
+    try:
+        if cluster.people_changed:
+            people.prune_accounts(cluster)
+        enforcement.keep(cluster)
+    except Unreachable:
+        raise
+    except ClusterError as error:
+        enforcement.note_failure(cluster, error)
+    was = cluster.webhooks
+    cluster.refresh_from_db()
+    if cluster.webhooks != was:
+        with transaction.atomic():
+            lock_tree()
+            cluster.namespaces.filter(state=State.PENDING).update(retry_at=None)
+
+
+@shared_task(name="tenure.sweep")
+def sweep() -> None:
+    """Find what no message announced: lost messages, a lost ledger, retries, and whatever the clock has changed."""
+    health.beat(health.WORKER)
+    now, started = timezone.now(), redis().get(layout.ADMISSION_STARTED)
+    for cluster in Cluster.objects.all():
+        roll_secret(cluster, started and datetime.fromtimestamp(float(started), UTC), now)
+        if ledger.is_stale(cluster):
+            needs_push()
+    if Push.objects.exists():
+        wake("tenure.dispatch")
+    _wake_clusters()
+    end_lapsed_roles(now)
+    requests.follow_the_clock(now)
+    refusals.forget_old(now)
+    if Notification.objects.filter(mail_due_at__lte=timezone.now()).exists():
+        wake("tenure.mail")
+
+
+@shared_task(name="tenure.mail")
+def mail() -> None:
+    with turn("tenure:turn:mail") as token:
+        try:
+            if token:
+                notifications.send_mail(timezone.now())
+        except OSError as error:
+            log.warning("Mail could not be sent, and will be tried again: %s", error)

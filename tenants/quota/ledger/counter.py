@@ -20,7 +20,7 @@ Sighting = dict[str, Any]
 
 
 class LedgerLost(Exception):
-    """Redis restarted or was emptied, so what this counter wrote may be gone."""
+    """Redis restarted or was emptied, or another observer took over: what this counter knows is out of date."""
 
 
 def _identity(found: Object) -> Sighting:
@@ -42,10 +42,10 @@ def read_later(namespace: str, name: str, found: Object | None, asked_before: fl
 
 
 class Counter:
-    """Writes only within the epoch that it was made in."""
+    """Writes only within the epoch that it was made in, and while `turn` is the token in the `observer` key."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger = ledger
+    def __init__(self, ledger: Ledger, turn: str = "") -> None:
+        self.ledger, self.turn = ledger, turn
         self.meta = ledger.begin()
 
     def now(self) -> float:
@@ -55,11 +55,10 @@ class Counter:
 
     def seconds_until_settled(self) -> float:
         """After a loss, how long until nothing that admission allowed before it can still be in flight."""
-        return max(0, float(self.meta["lost_at"]) + IN_FLIGHT_SECONDS - self.now())
+        return max(0, float(self.ledger.begin()["lost_at"]) + IN_FLIGHT_SECONDS - self.now())
 
     def declare_nothing_in_flight(self) -> None:
         """For a cluster that admission has never answered, or whose API server has restarted since it did."""
-        self.meta["lost_at"] = "0"
         self.note(lost_at="0")
 
     def note(self, **meta: str) -> None:
@@ -100,5 +99,6 @@ class Counter:
                     yield {"namespace": namespace, "name": name, "uid": uid}
 
     def _run(self, kind: str, sightings: list[Sighting], meta: dict[str, str]) -> None:
-        if not self.ledger.run("settle", self.meta["epoch"], kind, msgpack.packb(sightings), msgpack.packb(meta)):
+        packed = msgpack.packb(sightings), msgpack.packb(meta)
+        if not self.ledger.run("settle", self.meta["epoch"], kind, *packed, self.turn):
             raise LedgerLost

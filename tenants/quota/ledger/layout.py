@@ -10,6 +10,7 @@ Under each cluster's prefix:
     entries:KIND      namespace/name -> claims by UID
     objects:NAMESPACE kind/name of each entry there
     reserved:KIND     namespace/name, scored by its oldest unconfirmed reservation
+    observer          the token of the one observer whose turn it is
     refusals          the latest refusals, until the observer stores them
 """
 

@@ -1,5 +1,6 @@
--- What the observer saw. ARGV: its epoch, a kind, a list of sightings (counter.py), and fields to set in `meta`.
-if meta.epoch ~= ARGV[1] then return 0 end
+-- What the observer saw. ARGV: its epoch, a kind, a list of sightings (counter.py), fields to set in `meta`, and
+-- its turn's token, so that an observer that was paused cannot write over the one that took its place.
+if meta.epoch ~= ARGV[1] or (ARGV[5] ~= '' and redis.call('GET', prefix .. 'observer') ~= ARGV[5]) then return 0 end
 local kind = ARGV[2]
 
 for _, sighting in ipairs(cmsgpack.unpack(ARGV[3])) do

@@ -1,0 +1,94 @@
+"""Pushing the namespaces that are behind, and recording what the cluster confirmed."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from tenants.clusters.models import Cluster, Webhooks
+from tenants.clusters.queries import api_of
+from tenants.namespaces import manifests, queries
+from tenants.namespaces.models import Mode, Namespace, Namespaces, State
+from tenants.org.locks import lock_tree
+from tenants.org.pushes import needs_push
+from tenants.quota.ledger import policy
+from tenants.quota.ledger.connection import Ledger
+from tenants.sync import deletion
+from tenants.sync.ledger import push_ledger
+from tenants.sync.reconcile import Outcome, Reconciler
+from tenants.sync.turns import retry_time
+
+BATCH, THREADS = 48, 8
+FOREIGN = (
+    "The cluster already has a namespace of this name that is not Tenure's. Delete this one and pick another name."
+)
+UNPROVED = "Waiting until the cluster is proved to reach admission. An operator can see why it is not."
+DELETED_OUTSIDE = "Someone deleted it in the cluster. It will be made again, empty, once it is gone."
+
+
+def due(cluster: Cluster, now: datetime) -> Namespaces:
+    return Namespace.objects.behind().filter(Q(retry_at=None) | Q(retry_at__lte=now), cluster=cluster)
+
+
+def push_batch(cluster: Cluster) -> None:
+    """Newest first, so that one person's change does not queue behind an import. Raises Unreachable."""
+    now, api = timezone.now(), api_of(cluster)
+    batch = list(due(cluster, now).select_related("tenant").order_by("-wanted_at")[:BATCH])
+    if not batch:
+        return
+    owners = policy.owners(Ledger(cluster.name), [row.name for row in batch])
+    if any(owners.get(row.name) != (row.tenant_id, bool(row.delete_asked_at)) for row in batch if not row.is_foreign):
+        push_ledger(cluster)
+    roles = queries.roles_in(batch, now)
+
+    def may_open(row: Namespace) -> bool:
+        return cluster.webhooks != Webhooks.UNPROVED or row.mode == Mode.OBSERVE
+
+    def reconcile(row: Namespace) -> Outcome:
+        access = [] if row.delete_asked_at else manifests.access(row, cluster, roles[row.pk])
+        return Reconciler(api, row).run(manifests.guard_rails(row, cluster), access, may_open(row))
+
+    pool = ThreadPoolExecutor(THREADS)
+    try:
+        outcomes = list(pool.map(reconcile, batch))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    with transaction.atomic():
+        lock_tree()
+        for row, outcome in zip(batch, outcomes, strict=True):
+            _record(row, outcome, may_open(row))
+    for row, outcome in zip(batch, outcomes, strict=True):
+        if row.delete_asked_at:
+            deletion.carry_on(api, row, outcome)
+
+
+def _record(row: Namespace, outcome: Outcome, opened: bool) -> None:
+    facts = {"uid": outcome.uid, "applied": outcome.applied, "is_foreign": outcome.is_foreign}
+    if outcome.is_foreign != row.is_foreign:
+        needs_push()
+    stored = Namespace.objects.filter(pk=row.pk)
+    if row.delete_asked_at:
+        stored.update(**facts)
+        return
+    verdict = _verdict(row, outcome, opened)
+    if not stored.filter(wanted=row.wanted).update(**facts, **verdict):
+        # It changed meanwhile and is due again. Only what the cluster showed still stands.
+        stored.update(**facts)
+        stored.filter(delete_asked_at=None).update(state=verdict["state"], detail=verdict["detail"])
+
+
+def _verdict(row: Namespace, outcome: Outcome, opened: bool) -> dict[str, Any]:
+    if outcome.error or outcome.is_foreign:
+        state, detail = State.FAILED, outcome.error or FOREIGN
+    elif outcome.terminating:
+        state, detail = State.PENDING, f"{DELETED_OUTSIDE} {deletion.blockers(outcome.terminating)}".strip()
+    elif not opened:
+        state, detail = State.PENDING, UNPROVED
+    else:
+        done = {"pushed": row.wanted, "pushed_at": timezone.now(), "suspect": False, "failures": 0, "retry_at": None}
+        return done | {"state": State.READY, "detail": ""}
+    again = {"suspect": True, "failures": row.failures + 1, "retry_at": retry_time(row.failures, 30)}
+    return again | {"state": state, "detail": detail}

@@ -1,0 +1,1 @@
+"""Lists and watches each cluster: confirms and releases reservations, recounts, notices drift, and reports."""
