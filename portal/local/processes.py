@@ -6,6 +6,8 @@ import os
 import signal
 import socket
 import subprocess
+import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,11 +15,25 @@ from typing import Any, Self, TypeVar
 
 T = TypeVar("T")
 LOOPBACK = "127.0.0.1"
+# Python children run here, so that they import this copy of the code, installed or not.
+SOURCE = Path(__file__).resolve().parents[2]
 _PR_SET_PDEATHSIG = 1
 
 
 class StackError(Exception):
     """The local stack cannot go on. The message says why."""
+
+
+def python(module: str, *arguments: object) -> list[object]:
+    return [sys.executable, "-m", module, *arguments]
+
+
+def stop_signal() -> threading.Event:
+    """An event that Ctrl-C, SIGTERM or a closed terminal sets."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
 
 
 def free_port(preferred: int = 0) -> int:
