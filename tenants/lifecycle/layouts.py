@@ -1,6 +1,5 @@
 """A cluster's whole tree at one moment, for working out what a change does to it."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.utils import timezone
@@ -32,8 +31,8 @@ class Layout:
         return rules.counts(rules.effective(self.shares.get(key, {})), usage)
 
 
-def check_room(cluster: Cluster, before: Layout, after: Layout, gaining: Collection[int]) -> None:
-    """Raise if a move takes one of the tenants that gain something past its limit."""
+def check_room(cluster: Cluster, before: Layout, after: Layout, gaining: Lineage) -> None:
+    """Raise if a move takes one of the tenants that gain something past its limit. The nearest is named."""
     limited = [
         key
         for key, figures in after.shares.items()
@@ -48,7 +47,8 @@ def check_room(cluster: Cluster, before: Layout, after: Layout, gaining: Collect
                 f"Use on {cluster} is being recounted, so room for the move cannot be checked. Retry shortly."
             )
         counted = after.counts(key, reading)
-        for pk in rules.overfilled(after.shares[key], before.counts(key, reading), counted):
+        gainers = {pk: after.shares[key][pk] for pk in reversed(gaining) if pk in after.shares[key]}
+        for pk in rules.overfilled(gainers, before.counts(key, reading), counted):
             used, load = counted[pk]
             raise RuleBroken(
                 f"{title(key)} on {cluster}: there is no room in {Tenant.objects.get(pk=pk)}. "

@@ -20,7 +20,7 @@ from tenants.org import audit
 from tenants.org import queries as org
 from tenants.org.access import SYSTEM, Actor, Right, require, require_operator
 from tenants.org.actions import roles, tree
-from tenants.org.errors import NotFound, RuleBroken
+from tenants.org.errors import Forbidden, NotFound, RuleBroken
 from tenants.org.locks import lock_tree
 from tenants.org.models import Membership, Role, Tenant, Token, User, random_key
 from tenants.org.pushes import needs_push
@@ -28,10 +28,16 @@ from tenants.quota import requests
 from tenants.quota.models import QuotaRequest, RequestState
 
 
+def check_may_sign_in(user: User) -> None:
+    if not user.is_active:
+        raise Forbidden(f"{user.email} was offboarded. An operator can let you back in.")
+
+
 @transaction.atomic
 def signed_in(user: User, groups: Collection[str] | None = None) -> None:
     """Call at every sign-in. `groups` are the provider's claims; None, as for a local account, leaves roles alone."""
-    lock_tree()
+    lock_tree(user)
+    check_may_sign_in(user)
     if groups is not None:
         roles.follow_groups(user, groups)
     parent = org.installation().personal_parent
@@ -78,6 +84,9 @@ def _plan(actor: Actor, user: User, under: Tenant | None) -> Departure:
     memberships = list(
         user.memberships.filter(tenant__path__startswith=path).select_related("user", "tenant", "namespace", "mapping")
     )
+    if under:
+        for membership in memberships:
+            roles.check_is_given_by_hand(membership)
     led = {m.tenant for m in memberships if m.role == Role.ADMIN}
     admins = org.holders(Right.MANAGE, [tenant.pk for tenant in led])
     asked = QuotaRequest.objects.filter(requester=user, state=RequestState.OPEN, tenant__path__startswith=path)
@@ -140,8 +149,6 @@ def offboard(*, actor: Actor, user: User, under: Tenant | None = None) -> Depart
         lock_tree(user, under)
         departure = _plan(actor, user, under)
         for membership in departure.memberships:
-            if under:
-                roles.check_is_given_by_hand(membership)
             roles.take(actor, Membership.objects.get(pk=membership.pk))
         for request in departure.requests:
             requests.close(actor, request, RequestState.WITHDRAWN, "Its requester has left.")

@@ -1,5 +1,7 @@
 """Adding, moving and deleting tenants, and moving namespaces between them."""
 
+import copy
+
 from django.db import transaction
 from django.db.models import Q
 
@@ -24,7 +26,8 @@ def create_tenant(*, actor: Actor, parent: Tenant, name: str) -> Tenant:
     lock_tree(parent)
     require(actor, Right.MANAGE, parent)
     tenant = tree.insert(parent, name)
-    audit.record(actor, "tenant.created", tenant, new={"parent": parent.name})
+    # A tenant's rows go with it when it moves, so they give other tenants by id and never by name.
+    audit.record(actor, "tenant.created", tenant, new={"parent": parent.pk})
     give_defaults(actor, tenant, parent)
     needs_push()
     return tenant
@@ -45,16 +48,17 @@ def move_tenant(*, actor: Actor, tenant: Tenant, parent: Tenant) -> Tenant:
     require_from_above(actor, Right.MANAGE, tenant, "Moving")
     require(actor, Right.MANAGE, parent)
     tree.check_move(tenant, parent)
-    old_parent = tenant.parent
+    old_parent, old_parent_id = tenant.parent, tenant.parent_id
     layouts = {cluster: Layout.of(cluster) for cluster in Cluster.objects.all()}
-    tree.reparent(tenant, parent)
+    tree.reparent(copy.copy(tenant), parent)  # a refusal leaves the caller's object as it was
     for cluster, before in layouts.items():
         after = Layout.of(cluster)
         shares.check(cluster, before.shares, after.shares)
         check_room(cluster, before, after, parent.lineage)
+    tenant.refresh_from_db()
     _forget_refusals(Q(namespace__tenant__path__startswith=tenant.path))
     audit.record(actor, "tenant.moved_out", old_parent, tenant)
-    audit.record(actor, "tenant.moved_in", tenant, new={"parent": parent.name})
+    audit.record(actor, "tenant.moved_in", tenant, old={"parent": old_parent_id}, new={"parent": parent.pk})
     needs_push(tenant)
     return tenant
 
@@ -84,8 +88,9 @@ def move_namespace(*, actor: Actor, namespace: Namespace, tenant: Tenant) -> Nam
     if tenant == old:
         return namespace
     before = Layout.of(namespace.cluster)
-    namespaces.change(namespace, tenant=tenant)
+    namespaces.change(copy.copy(namespace), tenant=tenant)
     check_room(namespace.cluster, before, Layout.of(namespace.cluster), tenant.lineage)
+    namespace.refresh_from_db()
     namespace.memberships.update(tenant=tenant)
     _forget_refusals(Q(namespace=namespace))
     audit.record(actor, "namespace.moved_out", old, namespaces.subject(namespace))

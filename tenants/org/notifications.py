@@ -9,6 +9,7 @@ from email.utils import parseaddr
 
 from django.conf import settings
 from django.core import mail
+from django.core.mail.backends.base import BaseEmailBackend
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -43,17 +44,29 @@ def send_mail(now: datetime) -> None:
     """Send what is due. A row is claimed before it is sent, so runs that overlap never send it twice."""
     due = Notification.objects.filter(mail_due_at__lte=now)
     due.filter(user__is_active=False).update(mail_due_at=None)
-    with mail.get_connection() as connection:
-        for note in list(due.select_related("user").order_by("pk")[:500]):
-            if not due.filter(pk=note.pk).update(mail_due_at=timezone.now() + MAIL_RETRY):
-                continue
-            try:
-                connection.send_messages([_message(note)])
-            except smtplib.SMTPRecipientsRefused as error:
-                log.warning("The mail server refused notification %s: %s", note.pk, error)
-                if all(code < 500 for code, _ in error.recipients.values()):
-                    continue
-            Notification.objects.filter(pk=note.pk).update(mail_due_at=None)
+    if not (notes := list(due.select_related("user").order_by("pk")[:500])):
+        return
+    try:
+        with mail.get_connection() as connection:
+            for note in notes:
+                if due.filter(pk=note.pk).update(mail_due_at=timezone.now() + MAIL_RETRY) and _settle(connection, note):
+                    Notification.objects.filter(pk=note.pk).update(mail_due_at=None)
+    except OSError as error:
+        log.warning("The mail server is not taking mail, so notifications wait: %s", error)
+        due.update(mail_due_at=timezone.now() + MAIL_RETRY)
+
+
+def _settle(connection: BaseEmailBackend, note: Notification) -> bool:
+    """Whether the message was taken, or refused for good."""
+    try:
+        connection.send_messages([_message(note)])
+    except smtplib.SMTPRecipientsRefused as error:
+        log.warning("The mail server refused notification %s: %s", note.pk, error)
+        return any(code >= 500 for code, _ in error.recipients.values())
+    except smtplib.SMTPDataError as error:
+        log.warning("The mail server refused notification %s: %s", note.pk, error)
+        return error.smtp_code >= 500
+    return True
 
 
 def _message(note: Notification) -> mail.EmailMessage:

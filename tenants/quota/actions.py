@@ -1,6 +1,5 @@
 """Delegating quota."""
 
-from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -14,7 +13,7 @@ from tenants.org.errors import RuleBroken
 from tenants.org.locks import lock_tree
 from tenants.org.models import Tenant
 from tenants.org.pushes import needs_push
-from tenants.quota import figures, resources, rules, shares
+from tenants.quota import figures, rules, shares
 from tenants.quota.figures import Figures
 from tenants.quota.models import Allocation, Allocations, ChildDefault, Source
 from tenants.quota.quantities import readable
@@ -30,10 +29,17 @@ def _own(tenant: Tenant, cluster: Cluster, priority_class: str) -> Allocations:
 
 def require_delegation(actor: Actor, tenant: Tenant, cluster: Cluster, priority_class: str, wanted: Figures) -> None:
     require_from_above(actor, Right.DELEGATE, tenant, "Setting the quota of")
-    opens_class = priority_class and any(parts.get("limit") for parts in wanted.values())
-    if opens_class and not actor.is_operator:
-        assert tenant.parent
-        if not _own(tenant.parent, cluster, priority_class).filter(source=Source.DELEGATED, limit__gt=0).exists():
+    if not priority_class or actor.is_operator:
+        return
+    assert tenant.parent
+    if any(row.limit for row in delegated_to(tenant.parent, cluster, priority_class).values()):
+        return
+    # Nothing above bounds it, and any limit at all opens a class. So what an operator gave can only be cut.
+    own = delegated_to(tenant, cluster, priority_class)
+    for resource, parts in wanted.items():
+        old = own.get(resource, Allocation()).limit
+        new = parts.get("limit", old)
+        if new != old and (old is None or new is None or new > old):
             raise RuleBroken(f"{tenant.parent} holds no quota at priority {priority_class}, so has none to delegate.")
 
 
@@ -60,15 +66,20 @@ def _without_guarantees(wanted: Figures, current: dict[str, Allocation]) -> Figu
 
 def delegate(actor: Actor, tenant: Tenant, cluster: Cluster, priority_class: str, wanted: Figures) -> None:
     """Set the delegated allocation. The caller holds the lock and has checked the actor."""
+    with shares.checked(cluster, tenant, timezone.now()):
+        store_delegated(actor, tenant, cluster, priority_class, wanted)
+
+
+def store_delegated(actor: Actor, tenant: Tenant, cluster: Cluster, priority_class: str, wanted: Figures) -> None:
+    """`delegate`, as one step of a change that the caller checks as a whole."""
     current = delegated_to(tenant, cluster, priority_class)
     if tenant.parent_id is None:
         wanted = _without_guarantees(wanted, current)
     old: Figures = {}
     new: Figures = {}
-    with shares.checked(cluster, tenant, timezone.now()):
-        for resource, parts in wanted.items():
-            blank = Allocation(tenant=tenant, cluster=cluster, resource=resource, priority_class=priority_class)
-            _store(current.get(resource, blank), parts, old, new)
+    for resource, parts in wanted.items():
+        blank = Allocation(tenant=tenant, cluster=cluster, resource=resource, priority_class=priority_class)
+        _store(current.get(resource, blank), parts, old, new)
     if new:
         subject = f"{tenant} on {cluster}" + (f" at priority {priority_class}" if priority_class else "")
         audit.record(actor, "quota.set", tenant, subject, old=figures.written(old), new=figures.written(new))
@@ -83,41 +94,6 @@ def set_quota(*, actor: Actor, tenant: Tenant, cluster: Cluster, quota: Any, pri
     wanted = figures.parse(quota, priority_class)
     require_delegation(actor, tenant, cluster, priority_class, wanted)
     delegate(actor, tenant, cluster, priority_class, wanted)
-
-
-def boost(tenant: Tenant, cluster: Cluster, priority_class: str, totals: Figures, until: datetime) -> None:
-    """Raise the delegated figures to these totals until a date. The caller holds the lock and has checked the actor."""
-    now = timezone.now()
-    current = delegated_to(tenant, cluster, priority_class)
-    with shares.checked(cluster, tenant, now):
-        for resource, parts in totals.items():
-            base = current.get(resource, Allocation())
-            if "limit" in parts and base.limit is None:
-                raise RuleBroken(
-                    f"{tenant} has no {resources.title(resource)} limit of its own to raise: "
-                    "the limit that stops it is higher up.",
-                    field=resource,
-                )
-            if "guarantee" in parts and tenant.parent_id is None:
-                raise RuleBroken("The root's guarantee is its limit. Ask for the limit alone.", field=resource)
-            boosts = _own(tenant, cluster, priority_class).filter(resource=resource, source=Source.BOOST)
-            running = boosts.in_force(now).first() or Allocation()
-            extra = {part: getattr(running, part) or 0 for part in ("limit", "guarantee")}
-            extra |= {part: (total or 0) - (getattr(base, part) or 0) for part, total in parts.items()}
-            # Boosts state totals, so they do not stack: an earlier one gives way, and resumes if it outlasts this one.
-            boosts.filter(ends_at__lte=until).delete()
-            boosts.filter(starts_at__lt=until).update(starts_at=until)
-            Allocation.objects.create(
-                tenant=tenant,
-                cluster=cluster,
-                resource=resource,
-                priority_class=priority_class,
-                source=Source.BOOST,
-                starts_at=now,
-                ends_at=until,
-                **extra,
-            )
-    needs_push()
 
 
 @transaction.atomic

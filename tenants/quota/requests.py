@@ -14,7 +14,7 @@ from tenants.org.locks import lock_tree
 from tenants.org.models import Tenant
 from tenants.org.names import clean_paragraphs
 from tenants.org.notifications import notify
-from tenants.quota import actions, deciders, figures, resources
+from tenants.quota import actions, boosts, deciders, figures, resources
 from tenants.quota.figures import Figures
 from tenants.quota.models import QuotaRequest, RequestState
 from tenants.quota.quantities import readable
@@ -93,6 +93,8 @@ def ask(
         requester=actor.person,
     )
     _check_is_more(request, request.quota)
+    if until:
+        boosts.check_can_boost(request, request.quota)
     if tenant.requests.filter(requester=actor.person, state=RequestState.OPEN).count() >= MOST_OPEN:
         raise RuleBroken(f"You have {MOST_OPEN} open requests for {tenant}. Withdraw one first.")
     request.save()
@@ -146,14 +148,13 @@ def approve(*, actor: Actor, request: QuotaRequest, quota: Any = None, answer: s
         if any((amount or 0) > request.quota.get(resource, {}).get(part, -1) for part, amount in parts.items()):
             raise BadInput("That is more than was asked for. To give more, set the quota directly.", field=resource)
     actions.require_delegation(actor, request.tenant, request.cluster, request.priority_class, granted)
-    if request.until is None:
-        actions.delegate(actor, request.tenant, request.cluster, request.priority_class, granted)
-    elif request.until <= timezone.now():
+    answer = answer.strip() and clean_paragraphs(answer, "answer")
+    now = timezone.now()
+    if request.until and request.until <= now:
         raise RuleBroken("The date that this boost was wanted until has passed.")
-    else:
-        actions.boost(request.tenant, request.cluster, request.priority_class, granted, request.until)
+    boosts.grant(actor, request, granted, now)
     request.granted = granted
-    return close(actor, request, RequestState.APPROVED, answer and clean_paragraphs(answer, "answer"))
+    return close(actor, request, RequestState.APPROVED, answer)
 
 
 @transaction.atomic
@@ -171,12 +172,12 @@ def pass_up(*, actor: Actor, request: QuotaRequest, note: str = "") -> QuotaRequ
         raise RuleBroken("It already waits for the operators, and there is nobody above them.")
     if not actor.can(Right.DELEGATE, Tenant.objects.get(pk=waiting.tenant_id)):
         raise Forbidden("It has already been passed above you.")
-    note = note and clean_paragraphs(note, "note")
+    note = note.strip() and clean_paragraphs(note, "note")
     request.passed.append({"tenant": waiting.tenant_id, "by": str(actor), "note": note})
     request.save(update_fields=["passed"])
     audit.record(actor, "request.passed_up", request.tenant, _subject(request), new={"note": note})
     _tell_deciders(request)
-    title = f"{actor.user} passed your request for {request.tenant} up"
+    title = f"{actor.user or actor} passed your request for {request.tenant} up"
     notify(
         [request.requester], f"request:{request.pk}:passed:{waiting.tenant_id}", title, body=note, link=_link(request)
     )
@@ -186,7 +187,7 @@ def pass_up(*, actor: Actor, request: QuotaRequest, note: str = "") -> QuotaRequ
 @transaction.atomic
 def withdraw(*, actor: Actor, request: QuotaRequest) -> QuotaRequest:
     lock_tree(request)
-    if request.requester == actor.user:
+    if request.requester == actor.user and request.tenant.path.startswith(actor.confined_to or "/"):
         require_writable(actor)
     else:
         require(actor, Right.MANAGE, request.tenant)

@@ -47,6 +47,8 @@ class Unit(enum.Enum):
 def canonical(name: str) -> str:
     """The one spelling that is stored: `requests.cpu` is `cpu`."""
     text = name.strip()
+    if text.lower() in USUAL:  # nvidia.com/GPU would pass as a resource of its own, and limit nothing
+        return text.lower()
     for candidate in (text, text.removeprefix("requests."), text.lower()):
         candidate = _ALIASES.get(candidate, candidate)
         if candidate.startswith("count/") and f"{kind_of(candidate)}.".startswith(_UNCOUNTABLE):

@@ -1,16 +1,17 @@
 """Giving, changing and taking away roles."""
 
+import copy
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
 from tenants.org import audit
 from tenants.org.access import SYSTEM, Actor, Right, require, require_operator, require_writable
-from tenants.org.errors import BadInput, RuleBroken
+from tenants.org.errors import BadInput, Forbidden, RuleBroken
 from tenants.org.locks import lock_tree
 from tenants.org.models import GroupMapping, Membership, Memberships, Role, Tenant, User
 from tenants.org.names import clean_email, clean_line
@@ -33,6 +34,16 @@ def _check(role: str, namespace_id: int | None = None, ends_at: datetime | None 
         raise BadInput("Only viewer and member can be held on one namespace.", field="role")
     if ends_at and ends_at <= timezone.now():
         raise BadInput("The end must be in the future.", field="ends_at")
+
+
+def _check_is_no_extension(actor: Actor, membership: Membership) -> None:
+    """An admin whose role ends cannot use it to stay longer."""
+    if membership.user != actor.user or membership.user.is_operator:
+        return
+    own = membership.user.memberships.filter(tenant__in=membership.tenant.lineage, role=Role.ADMIN)
+    outlasting = Q(ends_at=None) | Q(ends_at__gte=membership.ends_at) if membership.ends_at else Q(ends_at=None)
+    if not own.filter(outlasting).exists():
+        raise Forbidden("You cannot give yourself a role that outlasts your own. Ask another admin.", field="ends_at")
 
 
 def _described(membership: Membership) -> dict[str, Any]:
@@ -58,7 +69,8 @@ def give(actor: Actor, membership: Membership) -> Membership:
     if actor.user not in (None, user):
         place = f"the namespace {membership.namespace}" if membership.namespace else tenant.name
         title = f"{actor.user} gave you the role {membership.role} in {place}"
-        notify([user], f"role:{membership.pk}:given", title, link="/")
+        body = "" if user.last_login else f"To start, sign in as {user.email}."
+        notify([user], f"role:{membership.pk}:given", title, body=body, link="/")
     needs_push(tenant)
     return membership
 
@@ -92,6 +104,7 @@ def add_member(
     membership = Membership(user=user, tenant=tenant, role=role, namespace_id=namespace_id, ends_at=ends_at)
     if _twins(membership).in_force(timezone.now()).exists():
         raise RuleBroken(f"{user.email} already has the role {role} here.", field="email")
+    _check_is_no_extension(actor, membership)
     return give(actor, membership)
 
 
@@ -109,11 +122,13 @@ def change_membership(*, actor: Actor, membership: Membership, role: str, ends_a
     require(actor, Right.MANAGE, membership.tenant)
     _check(role, membership.namespace_id, ends_at)
     check_is_given_by_hand(membership)
-    old = _described(membership)
-    membership.role, membership.ends_at = role, ends_at
-    if _twins(membership).in_force(timezone.now()).exists():
+    old, changed = _described(membership), copy.copy(membership)
+    changed.role, changed.ends_at = role, ends_at
+    if _twins(changed).in_force(timezone.now()).exists():
         raise RuleBroken(f"{membership.user.email} already has the role {role} here.", field="role")
-    membership.save()
+    _check_is_no_extension(actor, changed)
+    changed.save()
+    membership.refresh_from_db()
     audit.record(actor, "role.changed", membership.tenant, membership.user.email, old=old, new=_described(membership))
     needs_push(membership.tenant)
     return membership

@@ -67,6 +67,7 @@ def create_token(
 def revoke_token(*, actor: Actor, token: Token) -> None:
     if token.user != require_whole_person(actor) and not actor.is_operator:
         raise NotFound("There is no such token.")
+    lock_tree(token)
     audit.record(actor, "token.revoked", None, f"{token.name} of {token.user.email}")
     token.delete()
 

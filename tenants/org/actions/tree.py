@@ -79,6 +79,8 @@ def set_personal_parent(*, actor: Actor, parent: Tenant | None) -> Installation:
     """Turn personal tenants on, under this parent and with its default quota for new children, or off."""
     require_operator(actor)
     lock_tree(parent)
+    if parent:
+        _check_depth(len(parent.lineage) + 1)
     site = queries.installation()
     old, site.personal_parent = site.personal_parent, parent
     site.save()
