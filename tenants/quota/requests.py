@@ -11,7 +11,7 @@ from tenants.org import audit
 from tenants.org.access import SYSTEM, Actor, Right, require, require_from_above, require_writable
 from tenants.org.errors import BadInput, Forbidden, RuleBroken
 from tenants.org.locks import lock_tree
-from tenants.org.models import Tenant
+from tenants.org.models import Notification, Tenant
 from tenants.org.names import clean_paragraphs
 from tenants.org.notifications import notify
 from tenants.quota import actions, boosts, deciders, figures, resources
@@ -55,15 +55,16 @@ def _check_is_more(request: QuotaRequest, wanted: Figures) -> None:
                 )
 
 
-def _tell_deciders(request: QuotaRequest) -> None:
-    waiting = deciders.of_requests([request])[request.pk]
-    notify(
-        waiting.people,
-        f"request:{request.pk}:waits",
-        f"{request.requester} asks for more for {request.tenant}",
-        body=f"{_terms(request, request.quota)}\n\n{request.reason}",
-        link=_link(request),
-    )
+def _tell_deciders(*requests: QuotaRequest) -> None:
+    waiting = deciders.of_requests(requests)
+    events = {request: f"request:{request.pk}:waits" for request in requests}
+    people = {person for found in waiting.values() for person in found.people}
+    told = set(Notification.objects.filter(user__in=people, event__in=events.values()).values_list("user", "event"))
+    for request, event in events.items():
+        if untold := [person for person in waiting[request.pk].people if (person.pk, event) not in told]:
+            title = f"{request.requester} asks for more for {request.tenant}"
+            body = f"{_terms(request, request.quota)}\n\n{request.reason}"
+            notify(untold, event, title, body=body, link=_link(request))
 
 
 @transaction.atomic
@@ -196,7 +197,7 @@ def withdraw(*, actor: Actor, request: QuotaRequest) -> QuotaRequest:
 
 
 def follow_the_clock(now: datetime) -> None:
-    """Warn of boosts that lapse soon, and close requests for a boost whose date has passed."""
+    """Warn of boosts that lapse soon, close requests whose date has passed, and tell new deciders of the rest."""
     dated = QuotaRequest.objects.filter(until__lte=now + WARNING_BEFORE_LAPSE).select_related("tenant", "cluster")
     for request in dated.filter(state=RequestState.APPROVED, warned=False):
         with transaction.atomic():
@@ -210,3 +211,7 @@ def follow_the_clock(now: datetime) -> None:
             lock_tree()
             for request in stale:
                 close(SYSTEM, request, RequestState.WITHDRAWN, "Its date passed before anyone decided.")
+    # A move, or a role that ends, hands a request to people who have not heard of it.
+    _tell_deciders(
+        *QuotaRequest.objects.filter(state=RequestState.OPEN).select_related("tenant", "cluster", "requester")
+    )

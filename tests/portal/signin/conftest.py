@@ -3,6 +3,7 @@ from urllib.parse import urlsplit
 
 import pytest
 import requests
+from django.core.cache import cache
 from django.test import Client
 
 from portal.local.processes import Processes, free_port, listening
@@ -30,6 +31,14 @@ class Provider:
         client = Client()
         client.get(self.answer(client, {"sub": subject}))
         return client
+
+
+@pytest.fixture(autouse=True)
+def no_attempts(db):
+    """The counts' table belongs to no model, so the flush after a test that commits leaves it as it is."""
+    cache.clear()
+    yield
+    cache.clear()
 
 
 @pytest.fixture(scope="session")

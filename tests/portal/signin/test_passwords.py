@@ -6,7 +6,6 @@ from datetime import timedelta
 import pytest
 import time_machine
 from django.conf import settings as site
-from django.core.cache import cache
 from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
@@ -140,11 +139,8 @@ for address in ("127.0.0.1", "192.0.2.7"):
     print(who(try_password("operator@example.edu", REMOTE_ADDR=address, HTTP_HOST="localhost")))
 """
         env = {"DJANGO_SETTINGS_MODULE": "portal.settings", "REDIS_URL": f"redis://127.0.0.1:{free_port()}/0"}
-        try:
-            other = subprocess.run(
-                [sys.executable, "-c", script], env=os.environ | env, cwd=site.BASE_DIR, capture_output=True, text=True
-            )
-        finally:
-            cache.clear()  # its table belongs to no model, so the flush after this test leaves it
+        other = subprocess.run(
+            [sys.executable, "-c", script], env=os.environ | env, cwd=site.BASE_DIR, capture_output=True, text=True
+        )
 
         assert other.stdout.split() == ["None", "operator@example.edu"], other.stderr

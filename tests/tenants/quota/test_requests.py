@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from tenants.lifecycle.tenants import move_tenant
 from tenants.org.access import SYSTEM
-from tenants.org.actions.roles import add_member
+from tenants.org.actions.roles import add_member, remove_member
 from tenants.org.errors import BadInput, Forbidden, NotFound, RuleBroken
 from tenants.quota import deciders, requests
 from tenants.quota.actions import end_boost
@@ -84,6 +84,15 @@ def test_it_follows_its_tenant_to_a_new_branch(campus):
     assert waits_for(request) == [campus.historian]
     with pytest.raises(NotFound):
         requests.approve(actor=acting(campus.head), request=request)
+
+
+def test_when_its_decider_leaves_the_next_is_told_once(campus):
+    ask(campus)
+    remove_member(actor=SYSTEM, membership=campus.head.memberships.get())
+    for _ in range(2):
+        requests.follow_the_clock(timezone.now())
+
+    assert told(campus.dean) == ["student@example.edu asks for more for Vision Lab"]
 
 
 def test_only_an_operator_approves_their_own(campus):
