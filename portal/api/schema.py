@@ -3,6 +3,9 @@
 from functools import cache
 from typing import Any
 
+from csp.constants import SELF
+from csp.decorators import csp_update
+from django.utils.decorators import method_decorator
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiJsonRenderer2, OpenApiYamlRenderer
 from drf_spectacular.views import SpectacularSwaggerSplitView
@@ -25,6 +28,8 @@ class Schema(APIView):
         return Response(_generated())
 
 
+@method_decorator(csp_update({"img-src": [SELF, "data:"]}), name="dispatch")  # its style sheet holds its icons
 class Docs(SpectacularSwaggerSplitView):
     authentication_classes = permission_classes = ()
     url_name = "api-schema"
+    template_name = "api/docs.html"

@@ -25,6 +25,9 @@ class Operation(AutoSchema):
     def get_operation_id(self) -> str:
         return cast(ViewSet, self.view).action
 
+    def get_summary(self) -> str:
+        return self.get_operation_id().replace("_", " ").capitalize()
+
     def get_tags(self) -> list[str]:
         return [type(self.view).__name__]
 

@@ -1,7 +1,9 @@
 """Calling the API as one of the cast, through Django's whole request stack."""
 
 import json
+from contextlib import contextmanager
 
+from django.db import transaction
 from django.test import Client
 
 from tenants.org.access import SYSTEM
@@ -52,3 +54,17 @@ def secret_of(user, **scope):
 
 def calling(user, **scope):
     return Caller(secret_of(user, **scope))
+
+
+@contextmanager
+def undone():
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
+
+
+def operations():
+    """(method, path, its description in the schema) for every call."""
+    for path, methods in Caller().get("schema/")["paths"].items():
+        for method, described in methods.items():
+            yield method.upper(), path.removeprefix("/api/v1/"), described
