@@ -1,9 +1,11 @@
 """Adding, moving and deleting tenants, and moving namespaces between them."""
 
 import copy
+from collections import defaultdict
+from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Model, ProtectedError, Q
 
 from tenants.clusters.models import Cluster
 from tenants.lifecycle.layouts import Layout, check_room
@@ -18,6 +20,8 @@ from tenants.org.models import AuditEntry, Tenant
 from tenants.org.pushes import needs_push
 from tenants.quota import shares
 from tenants.quota.actions import give_defaults
+
+MOST_NAMED = 5
 
 
 @transaction.atomic
@@ -63,19 +67,29 @@ def move_tenant(*, actor: Actor, tenant: Tenant, parent: Tenant) -> Tenant:
     return tenant
 
 
+def _listed(rows: Iterable[Model]) -> str:
+    by_kind = defaultdict(list)
+    for row in rows:
+        by_kind[str(row._meta.verbose_name_plural)].append(row)
+    return "; ".join(
+        f"{kind}: {', '.join(sorted(map(str, found))[:MOST_NAMED])}" + (" and more" if found[MOST_NAMED:] else "")
+        for kind, found in sorted(by_kind.items())
+    )
+
+
 @transaction.atomic
 def delete_tenant(*, actor: Actor, tenant: Tenant) -> None:
+    """Any row that protects a tenant stops this, and is named: its `str` must say nothing of another branch."""
     lock_tree(tenant)
     require_from_above(actor, Right.MANAGE, tenant, "Deleting")
     if tenant.parent is None:
         raise RuleBroken("The root cannot be deleted.")
-    for rows, what in ((tenant.children, "sub-tenants"), (tenant.namespaces, "namespaces")):
-        if names := list(rows.order_by("name").values_list("name", flat=True)[:6]):
-            listed = ", ".join(names[:5]) + (" and more" if names[5:] else "")
-            raise RuleBroken(f"{tenant} still has {what}: {listed}. Move or delete them first.")
     AuditEntry.objects.filter(tenant=tenant).update(tenant=tenant.parent)
     audit.record(actor, "tenant.deleted", tenant.parent, tenant)
-    tenant.delete()
+    try:
+        tenant.delete()
+    except ProtectedError as error:
+        raise RuleBroken(f"{tenant} still has {_listed(error.protected_objects)}. Move or delete them first.") from None
     needs_push()
 
 

@@ -151,6 +151,16 @@ def test_only_an_empty_tenant_is_deleted_and_its_audit_trail_stays(campus):
     assert [entry.action for entry in kept] == ["tenant.deleted", "tenant.created"]
 
 
+def test_a_refused_delete_names_a_few_of_each_kind_and_moves_no_audit_row(campus):
+    for name in "FEDCBA":
+        campus.tenant(campus.optics, name)
+    trail = list(audit.entries(SYSTEM).values())
+
+    with pytest.raises(RuleBroken, match="has namespaces: optics; tenants: A, B, C, D, E and more"):
+        delete_tenant(actor=SYSTEM, tenant=campus.optics)
+    assert list(audit.entries(SYSTEM).values()) == trail
+
+
 def broken_rules():
     """Judged from the stored rows, with none of the product's arithmetic."""
     tenants = {tenant.pk: tenant for tenant in Tenant.objects.all()}
