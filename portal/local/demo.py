@@ -56,7 +56,7 @@ class Demo:
 
         progress("Giving Tenure its account in the cluster")
         services.start("web", "web", "--port", self.port)
-        credentials = {"server": self.cluster.server, "ca": self.cluster.ca, "token": self.cluster.install_tenure()}
+        token = self.cluster.install_tenure()
         if not self.cluster.admin.all(adapter.NODE):
             for node in NODES:
                 self.cluster.admin.create(adapter.NODE, node)
@@ -64,6 +64,12 @@ class Demo:
 
         progress("Starting the worker, beat and the observer, and proving that the cluster reaches admission")
         services.start_background()
+        self.seed(token, sample)
+
+    def seed(self, token: str, sample: str) -> None:
+        """Register the cluster, wait until it is enforced, and write `demo.json`."""
+        services, processes = self.services, self.processes
+        credentials = {"server": self.cluster.server, "ca": self.cluster.ca, "token": token}
         brief = {"credentials": credentials, "admin_token": self.cluster.token, "sample": sample}
         handover = write_private(self.directory / "handover.json", json.dumps(brief))
         processes.run("seed", python("portal.local.seed", handover), env=services.environment, cwd=SOURCE)

@@ -22,9 +22,7 @@ from tenants.sync.reconcile import Outcome, Reconciler
 from tenants.sync.turns import retry_time
 
 BATCH, THREADS = 48, 8
-FOREIGN = (
-    "The cluster already has a namespace of this name that is not Tenure's. Delete this one and pick another name."
-)
+FOREIGN = "The cluster has a namespace of this name that is not Tenure's. Delete this one and pick another name."
 UNPROVED = "Waiting until the cluster is proved to reach admission. An operator can see why it is not."
 DELETED_OUTSIDE = "Someone deleted it in the cluster. It will be made again, empty, once it is gone."
 

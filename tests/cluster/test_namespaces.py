@@ -1,0 +1,230 @@
+"""What a namespace is given, how it is kept, and how it ends."""
+
+
+from portal.local.site import eventually
+from tenants.clusters import adapter, labels
+from tests.cluster import objects
+from tests.cluster.objects import claim, forbid, may, named, pod
+
+POSTGRESQL = True
+
+
+def is_gone(site, namespace):
+    return site.send("GET", f"namespaces/{namespace['id']}/")[0] == 404
+
+
+def test_a_member_can_work_at_once_inside_the_guard_rails(site, writes):
+    group = site.tenant()
+    member = site.kubernetes_as(site.person(group, "member"))
+    namespace = site.namespace(group)
+
+    eventually(lambda: may(member, "create", "pods", namespace))
+    bare = named("bare", namespace, spec={"containers": [{"name": "main", "image": "busybox"}]})
+    resources = member.create(adapter.POD, bare)["spec"]["containers"][0]["resources"]
+    assert resources == {"requests": {"cpu": "100m", "memory": "128Mi"}}
+    assert "violates PodSecurity" in site.refusal(pod(namespace, "host", hostNetwork=True), api=member)
+    for verb, resource, group_name in [
+        ("create", "daemonsets", "apps"),
+        ("create", "rolebindings", "rbac.authorization.k8s.io"),
+        ("create", "roles", "rbac.authorization.k8s.io"),
+        ("create", "networkpolicies", "networking.k8s.io"),
+        ("delete", "networkpolicies", "networking.k8s.io"),
+        ("patch", "limitranges", ""),
+        ("patch", "namespaces", ""),
+        ("create", "endpoints", ""),
+        ("patch", "tenants", "tenure.internal"),
+    ]:
+        assert not may(member, verb, resource, namespace, group_name), resource
+    assert not may(member, "list", "pods", site.namespace(site.tenant()))
+    assert not may(member, "create", "serviceaccounts", labels.PEOPLE_NAMESPACE, subresource="token")
+    order = [resource for _, resource, where, _ in writes() if where == namespace and resource != "tenants"]
+    assert order == ["namespaces", "networkpolicies", "limitranges", "serviceaccounts", "rolebindings"]
+
+
+def test_each_role_gets_what_the_table_says(site):
+    group = site.tenant()
+    people = {role: site.person(group, role) for role in ("viewer", "member", "admin", "quota-admin", "finance")}
+    namespace = site.namespace(site.tenant(group))
+    asked = [("get", "pods", {"subresource": "log"}), ("get", "secrets", {}), ("create", "pods", {})]
+    rights = {
+        role: [may(site.kubernetes_as(person), verb, resource, namespace, **more) for verb, resource, more in asked]
+        for role, person in people.items()
+    }
+    everything, nothing = [True] * 3, [False] * 3
+    assert rights == {
+        "viewer": [True, False, False],
+        "member": everything,
+        "admin": everything,
+        "quota-admin": nothing,
+        "finance": nothing,
+    }
+
+
+def test_a_site_extends_the_roles_with_a_label(site):
+    group = site.tenant()
+    member, namespace = site.kubernetes_as(site.person(group, "member")), site.namespace(group)
+    role = named("notebooks", rules=[{"apiGroups": ["example.edu"], "resources": ["notebooks"], "verbs": ["create"]}])
+    role["metadata"]["labels"] = {"admin.tenure.internal/aggregate-to-member": "true"}
+    assert not may(member, "create", "notebooks", namespace, "example.edu")
+    site.admin.create(objects.CLUSTER_ROLE, role)
+    eventually(lambda: may(member, "create", "notebooks", namespace, "example.edu"))
+
+
+def test_bindings_follow_roles_and_moves(site):
+    parent, other = site.tenant(), site.tenant()
+    removed, lowered, outsider = (site.person(t, "member") for t in (parent, parent, other))
+    namespace = site.in_state(site.ask_namespace(site.tenant(parent)))
+    name = namespace["name"]
+    apis = [site.kubernetes_as(person) for person in (removed, lowered, outsider)]
+
+    def rights():
+        return [(may(api, "list", "pods", name), may(api, "create", "pods", name)) for api in apis]
+
+    eventually(lambda: rights() == [(True, True), (True, True), (False, False)])
+    site.call("DELETE", f"memberships/{removed['id']}/")
+    site.call("PATCH", f"memberships/{lowered['id']}/", {"role": "viewer"})
+    eventually(lambda: rights() == [(False, False), (True, False), (False, False)])
+    site.call("PATCH", f"namespaces/{namespace['id']}/", {"tenant": other})
+    eventually(lambda: rights() == [(False, False), (False, False), (True, True)])
+
+
+def test_the_network_policy_lets_in_only_the_platform_namespaces_that_are_listed(site):
+    namespace = site.namespace(site.tenant())
+
+    def sources():
+        return site.admin.get(adapter.NETWORK_POLICY, "tenure-isolation", namespace)["spec"]["ingress"][0]["from"]
+
+    assert sources() == [{"podSelector": {}}]
+    site.call("PATCH", "clusters/demo/", {"platform_namespaces": ["monitoring", "ingress"]})
+    eventually(lambda: len(sources()) == 2)
+    assert sources()[1]["namespaceSelector"]["matchExpressions"][0]["values"] == ["ingress", "monitoring"]
+    site.call("PATCH", "clusters/demo/", {"platform_namespaces": []})
+    eventually(lambda: sources() == [{"podSelector": {}}])
+
+
+def test_drift_is_repaired_and_other_peoples_fields_stay(site):
+    group = site.tenant()
+    site.person(group, "member")
+    name, admin = site.namespace(group), site.admin
+
+    def state():
+        kinds = (adapter.NETWORK_POLICY, adapter.LIMIT_RANGE, adapter.ROLE_BINDING)
+        found = [admin.get(adapter.NAMESPACE, name), *(body for kind in kinds for body in admin.all(kind, name))]
+        return [labels.fingerprint(body) for body in found]
+
+    before = state()
+    tampered = {labels.MODE: None, "pod-security.kubernetes.io/enforce": "privileged", "theirs": "stays"}
+    admin.patch(adapter.NAMESPACE, name, "", {"metadata": {"labels": tampered}})
+    admin.patch(adapter.NETWORK_POLICY, "tenure-isolation", name, {"spec": {"ingress": [{}]}})
+    admin.delete(adapter.LIMIT_RANGE, "tenure-defaults", name)
+    admin.delete(adapter.ROLE_BINDING, "tenure-member", name)
+    usurper = named("tenure-member", name, roleRef={"kind": "ClusterRole", "name": "admin"})
+    with adapter.ignoring(409):
+        admin.create(adapter.ROLE_BINDING, usurper)
+
+    eventually(lambda: state() == before)
+    assert admin.get(adapter.NAMESPACE, name)["metadata"]["labels"]["theirs"] == "stays"
+
+
+def test_what_we_no_longer_want_is_pruned_and_a_users_own_stays(site):
+    name = site.namespace(site.tenant())
+    policy = {"podSelector": {}, "policyTypes": ["Egress"]}
+    site.admin.create(adapter.NETWORK_POLICY, named("theirs", name, spec=policy))
+    ours_once = labels.managed(adapter.NETWORK_POLICY.api_version, "NetworkPolicy", "tenure-old", name, spec=policy)
+    site.admin.apply(adapter.NETWORK_POLICY, ours_once)
+
+    def names():
+        return [body["metadata"]["name"] for body in site.admin.all(adapter.NETWORK_POLICY, name)]
+
+    eventually(lambda: names() == ["tenure-isolation", "theirs"])
+
+
+def test_one_rejected_object_fails_one_namespace_and_keeps_it_shut(site):
+    group = site.tenant()
+    site.person(group, "member")
+    lift = forbid(site, "no-policies", "unlucky", "networking.k8s.io", "networkpolicies")
+    site.admin.create(adapter.NAMESPACE, named("warm-up"))
+    warm = forbid(site, "warm-up", "warm-up", "", "configmaps")
+    eventually(lambda: site.refusal(named("x", "warm-up"), objects.CONFIG_MAP, dryRun="All"))
+    warm()
+
+    unlucky, *others = (site.ask_namespace(group, name) for name in ("unlucky", *(f"lucky-{n}" for n in range(9))))
+
+    for namespace in others:
+        site.in_state(namespace)
+    assert "the site forbids this" in site.in_state(unlucky, "failed")["detail"]
+    assert site.admin.all(adapter.ROLE_BINDING, "unlucky") == []
+    lift()
+    assert site.in_state(unlucky, seconds=60)["detail"] == ""
+    assert len(site.admin.all(adapter.ROLE_BINDING, "unlucky")) == 1
+
+
+def test_a_namespace_that_is_not_ours_is_neither_relabelled_nor_deleted(site, without):
+    group = site.tenant()
+    assert site.send("POST", "namespaces/", {"tenant": group, "cluster": "demo", "name": "kube-system"})[0] == 409
+    # With the observer down the name cannot be refused at the door, which leaves it to the worker.
+    with without("observer"):
+        before = site.admin.create(adapter.NAMESPACE, named("unmanaged"))
+        namespace = site.in_state(site.ask_namespace(group, "unmanaged"), "failed")
+        assert "not Tenure's" in namespace["detail"]
+        site.call("DELETE", f"namespaces/{namespace['id']}/")
+        eventually(lambda: is_gone(site, namespace))
+    assert site.admin.get(adapter.NAMESPACE, "unmanaged") == before
+
+    site.admin.create(adapter.NAMESPACE, named("seen"))
+    site.namespace(group, "after-seen")
+    site.admin.delete(adapter.LIMIT_RANGE, "tenure-defaults", "after-seen")
+    eventually(lambda: site.admin.get(adapter.LIMIT_RANGE, "tenure-defaults", "after-seen"))
+    assert site.send("POST", "namespaces/", {"tenant": group, "cluster": "demo", "name": "seen"})[0] == 409
+
+
+def test_a_namespace_stuck_on_a_finalizer_shows_the_blocker_and_keeps_its_name(site):
+    group = site.tenant()
+    namespace = site.in_state(site.ask_namespace(group, "stuck"))
+    blocker = named("blocker", "stuck")
+    blocker["metadata"]["finalizers"] = ["example.edu/hold"]
+    site.admin.create(objects.CONFIG_MAP, blocker)
+
+    site.call("DELETE", f"namespaces/{namespace['id']}/")
+
+    eventually(lambda: "example.edu/hold" in site.in_state(namespace, "deleting")["detail"])
+    assert site.send("POST", "namespaces/", {"tenant": group, "cluster": "demo", "name": "stuck"})[0] == 409
+    assert site.send("POST", f"namespaces/{namespace['id']}/restore/", {})[0] == 409
+    site.admin.patch(objects.CONFIG_MAP, "blocker", "stuck", {"metadata": {"finalizers": None}})
+    eventually(lambda: is_gone(site, namespace), 60)
+    assert site.admin.get(adapter.NAMESPACE, "stuck") is None
+
+
+def test_one_that_holds_claims_is_closed_first_and_can_be_restored(site):
+    group = site.tenant()
+    leader = site.person(group, "admin")
+    namespace = site.in_state(site.ask_namespace(group))
+    name, path, api = namespace["name"], f"namespaces/{namespace['id']}/", site.kubernetes_as(leader)
+    site.admin.create(adapter.CLAIM, claim(name, "data", "1Gi"))
+
+    site.call("DELETE", path, token=leader["token"])
+    eventually(lambda: site.call("GET", path)["delete_after"])
+    eventually(lambda: not may(api, "list", "pods", name))
+    assert "being deleted" in site.refusal(pod(name, "new"))
+    assert site.send("DELETE", f"{path}?now=true", token=leader["token"])[0] == 403
+
+    site.call("POST", f"{path}restore/", {}, leader["token"])
+    site.in_state(namespace)
+    eventually(lambda: may(api, "list", "pods", name))
+    assert api.get(adapter.CLAIM, "data", name)
+    assert not site.refusal(pod(name, "new"))
+
+    site.call("DELETE", f"{path}?now=true")
+    eventually(lambda: is_gone(site, namespace), 60)
+    assert site.admin.get(adapter.NAMESPACE, name) is None
+
+
+def test_one_deleted_with_kubectl_is_made_again(site):
+    group = site.tenant(cpu=1)
+    name = site.namespace(group)
+    old = site.admin.get(adapter.NAMESPACE, name)["metadata"]["uid"]
+    site.admin.delete(adapter.NAMESPACE, name)
+
+    eventually(lambda: (live := site.admin.get(adapter.NAMESPACE, name)) and live["metadata"]["uid"] != old, 60)
+    eventually(lambda: site.admin.get(adapter.LIMIT_RANGE, "tenure-defaults", name))
+    eventually(lambda: "cpu: 2 requested" in site.refusal(pod(name, "big", "2")))
