@@ -30,6 +30,7 @@ class People(BaseUserManager["User"]):
         user = User(email=email.lower(), is_operator=True)
         user.set_password(password)
         user.save()
+        AuditEntry.objects.create(actor="Tenure", action="operator.changed", subject=user.email, old=False, new=True)
         return user
 
 

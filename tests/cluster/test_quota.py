@@ -80,7 +80,7 @@ def test_a_claim_cannot_grow_past_the_limit(site):
     def grow(size):
         site.admin.patch(adapter.CLAIM, "data", namespace, {"spec": {"resources": {"requests": {"storage": size}}}})
 
-    with pytest.raises(ClusterError, match="requests.storage: 20 GiB requested, but only 10 GiB is left"):
+    with pytest.raises(ClusterError, match=r"requests\.storage: 20 GiB requested, but only 10 GiB is left"):
         grow("30Gi")
     grow("20Gi")
     assert site.used(group, "requests.storage") == "20Gi"
@@ -91,7 +91,7 @@ def test_a_service_cannot_become_a_load_balancer_past_the_limit(site):
     namespace = site.namespace(group)
     assert site.refusal(named("a", namespace, spec={"type": "LoadBalancer", "ports": [{"port": 80}]}), adapter.SERVICE)
     site.admin.create(adapter.SERVICE, named("a", namespace, spec={"ports": [{"port": 80}]}))
-    with pytest.raises(ClusterError, match="services.loadbalancers: 1 requested"):
+    with pytest.raises(ClusterError, match=r"services\.loadbalancers: 1 requested"):
         site.admin.patch(adapter.SERVICE, "a", namespace, {"spec": {"type": "LoadBalancer"}})
 
 

@@ -36,7 +36,7 @@ def _tenant_records(policy: Policy) -> dict[str, bytes]:
             if record := records.get(pk):
                 if share.limit is not None:
                     record["limits"][key] = share.limit
-                    if priority_class:
+                    if priority_class and share.limit:
                         record["classes"][priority_class] = True
                 if share.guarantee:
                     record["guarantees"][key] = share.guarantee
