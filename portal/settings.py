@@ -41,6 +41,10 @@ INSTALLED_APPS = [
     "tenants.clusters",
     "tenants.quota",
     "tenants.namespaces",
+    "tenants.budgets",
+    "tenants.nodes",
+    "tenants.schedulers",
+    "tenants.sources",
     "whitenoise.runserver_nostatic",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -105,7 +109,10 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
-CELERY_BEAT_SCHEDULE = {"sweep": {"task": "tenure.sweep", "schedule": 5, "options": {"expires": 5}}}
+CELERY_BEAT_SCHEDULE = {
+    "sweep": {"task": "tenure.sweep", "schedule": 5, "options": {"expires": 5}},
+    "tidy": {"task": "tenure.tidy", "schedule": 3600},
+}
 
 LOGGING = {
     "version": 1,

@@ -1,4 +1,4 @@
-"""The ASGI application. Paths are `/MODE/CLUSTER/SECRET`, so neither they nor bodies are ever logged."""
+"""The ASGI application. Paths are `/QUESTION/CLUSTER/SECRET`, so neither they nor bodies are ever logged."""
 
 import asyncio
 import contextlib
@@ -10,12 +10,14 @@ from typing import Any
 import orjson
 from redis import RedisError
 
-from portal.admission import reviews
+from portal.admission import placement, queues, quota
+from portal.admission.calls import Call, Handler
 from tenants.quota.ledger.gate import Gate
 
 log = logging.getLogger(__name__)
 # An API server stores objects of up to 3 MiB, and the review of an update holds two.
 LARGEST_BODY = 8 * 1024 * 1024
+HANDLERS: dict[str, Handler] = quota.HANDLERS | placement.HANDLERS | queues.HANDLERS
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -38,8 +40,8 @@ class Admission:
     async def _answer(self, scope: Message, receive: Receive) -> tuple[int, Message]:
         if scope["path"] == "/healthz":
             return 200, {}
-        _, mode, *address = scope["path"].split("/")
-        if scope["method"] != "POST" or mode not in reviews.MODES or len(address) < 2:
+        _, question, *address = scope["path"].split("/")
+        if scope["method"] != "POST" or question not in HANDLERS or len(address) < 2:
             return 404, {"message": "There is nothing here."}
         body, more = b"", True
         while more:
@@ -49,7 +51,7 @@ class Admission:
                 return 413, {"message": f"A review can have {LARGEST_BODY} bytes at most."}
         try:
             request = orjson.loads(body)["request"]
-            response = await reviews.decide(self.gate, request, mode, *address[:3])
+            response = await HANDLERS[question](self.gate, Call(request, question, *address[:3]))
             response["uid"] = request["uid"]
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             log.warning("A request was not an AdmissionReview: %s", type(error).__name__)

@@ -48,7 +48,7 @@ class Kubelet:
         if not deleted:
             self.pool.submit(self._tend, found)
 
-    def refused(self, error: ClusterError) -> None:
+    def broke(self, error: ClusterError) -> None:
         pass
 
     def _tend(self, pod: Object) -> None:

@@ -46,6 +46,9 @@ CLUSTER_ROLE_BINDING = Kind(RBAC, "ClusterRoleBinding", "clusterrolebindings")
 VALIDATING_WEBHOOKS = Kind(
     "admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "validatingwebhookconfigurations"
 )
+MUTATING_WEBHOOKS = Kind(
+    VALIDATING_WEBHOOKS.api_version, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"
+)
 TENANT_REPORT = Kind("tenure.internal/v1", "Tenant", "tenants")
 
 

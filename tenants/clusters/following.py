@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, Protocol, TypeVar
 
-from tenants.clusters.adapter import ClusterError, Kind, Kubernetes, Unreachable
+from tenants.clusters.adapter import ClusterError, Kind, Kubernetes
 from tenants.clusters.labels import Object
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ class Listener(Protocol):
 
     def changed(self, found: Object, deleted: bool) -> None: ...
 
-    def refused(self, error: ClusterError) -> None: ...
+    def broke(self, error: ClusterError) -> None: ...
 
 
 def follow(api: Kubernetes, kind: Kind | str, listener: Listener, stop: threading.Event, **selectors: str) -> None:
@@ -43,10 +43,9 @@ def follow(api: Kubernetes, kind: Kind | str, listener: Listener, stop: threadin
         except ClusterError as error:
             # After silence too: the server that comes back may have been restored to an earlier version.
             version = ""
+            listener.broke(error)
             if error.status == 410:
                 continue
-            if not isinstance(error, Unreachable):
-                listener.refused(error)
             if complaint != (complaint := str(error.status)):
                 log.warning("Cannot follow %s: %s", kind if isinstance(kind, str) else kind.plural, error)
             stop.wait(2)
@@ -77,7 +76,7 @@ class Mirror(Generic[T]):
             elif self._held.get(key) != summary:
                 self._held[key] = self._changes[key] = summary
 
-    def refused(self, error: ClusterError) -> None:
+    def broke(self, error: ClusterError) -> None:
         self.ready = False
 
     def all(self) -> dict[Key, T]:

@@ -19,6 +19,7 @@ PEOPLE_NAMESPACE = "tenure-people"
 PROBE_NAMESPACE = "tenure-probe"
 
 _OUR_LABELS = ("tenure.internal/", "pod-security.kubernetes.io/")
+_OUR_ANNOTATIONS = ("tenure.internal/", "yunikorn.apache.org/")
 _CONTENT = ("spec", "subjects", "roleRef", "webhooks")
 
 
@@ -32,8 +33,15 @@ def labels_of(found: Object) -> dict[str, str]:
     return found["metadata"].get("labels") or {}
 
 
+def _annotations(found: Object) -> dict[str, str]:
+    annotations = found["metadata"].get("annotations") or {}
+    return {key: value for key, value in annotations.items() if key.startswith(_OUR_ANNOTATIONS)}
+
+
 def fingerprint(found: Object) -> str:
     """A digest of the parts of an object that we have a say in. Other people's labels and annotations do not count."""
     labels = {key: value for key, value in labels_of(found).items() if key.startswith(_OUR_LABELS)}
-    content = [found.get(part) for part in _CONTENT] if found["kind"] != "Namespace" else []
+    content: object = (
+        [found.get(part) or None for part in _CONTENT] if found["kind"] != "Namespace" else _annotations(found)
+    )
     return hashlib.sha256(orjson.dumps([labels, content], option=orjson.OPT_SORT_KEYS)).hexdigest()[:24]

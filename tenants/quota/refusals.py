@@ -35,6 +35,8 @@ def message(refusal: dict[str, Any], cluster: str, kind: str, priority_class: st
     why = refusal["why"]
     if why == "stranger":
         return STRANGER
+    if why == "said":
+        return refusal["message"]
     if why == "recounting":
         if problem := refusal.get("problem"):
             return f"Tenure cannot count {kind}, which are limited here. Tell an operator: {problem}"

@@ -7,6 +7,7 @@ import re
 from tenants.org.errors import BadInput
 
 PODS, CLAIMS, SERVICES = "pods", "persistentvolumeclaims", "services"
+WRITES = "writes-per-minute"  # a tenant's own creates and updates; the one name that is not Kubernetes'
 GPU = "nvidia.com/gpu"
 STORAGE_CLASS = ".storageclass.storage.k8s.io/"
 # Offered first wherever someone picks a resource.
@@ -22,7 +23,7 @@ USUAL = {
 _PLAIN = {
     *USUAL,
     *("ephemeral-storage", "limits.cpu", "limits.memory", "limits.ephemeral-storage"),
-    *(CLAIMS, SERVICES, "services.nodeports"),
+    *(CLAIMS, SERVICES, "services.nodeports", WRITES),
 }
 _ALIASES = {f"count/{kind}": kind for kind in (CLAIMS, SERVICES)} | {
     kind: f"count/{kind}" for kind in ("configmaps", "secrets", "replicationcontrollers")

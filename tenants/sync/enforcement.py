@@ -9,8 +9,9 @@ from datetime import datetime
 from django.utils import timezone
 
 from tenants.clusters import adapter, install, labels, webhooks
-from tenants.clusters.adapter import ClusterError, Kubernetes, Unreachable
+from tenants.clusters.adapter import ClusterError, Kind, Kubernetes, Unreachable
 from tenants.clusters.encryption import unseal
+from tenants.clusters.labels import Object
 from tenants.clusters.models import Cluster, Webhooks
 from tenants.clusters.queries import api_of
 from tenants.quota.ledger import reader
@@ -19,16 +20,30 @@ from tenants.quota.ledger.counter import Counter
 from tenants.quota.refusals import PROBE_ANSWER
 from tenants.quota.resources import PODS
 from tenants.sync import ledger
+from tenants.sync.topics.every import TOPICS
 from tenants.sync.turns import retry_time
 
 log = logging.getLogger(__name__)
 PATIENCE_SECONDS = 5
 
 
+def _wanted(cluster: Cluster) -> dict[Kind, Object]:
+    return webhooks.configurations([webhooks.for_the_ledger(cluster), *(topic.webhooks(cluster) for topic in TOPICS)])
+
+
+def _fingerprint(configurations: dict[Kind, Object]) -> str:
+    return "".join(map(labels.fingerprint, configurations.values()))
+
+
+def is_proved(cluster: Cluster) -> bool:
+    """Whether the webhooks that the cluster should have now are the ones that were seen to work."""
+    return cluster.proved == _fingerprint(_wanted(cluster))
+
+
 def is_due(cluster: Cluster, now: datetime) -> bool:
     if cluster.retry_at:
         return cluster.retry_at <= now
-    return cluster.people_changed or cluster.proved != labels.fingerprint(webhooks.configuration(cluster))
+    return cluster.people_changed or not is_proved(cluster)
 
 
 def keep(cluster: Cluster) -> None:
@@ -41,21 +56,22 @@ def keep(cluster: Cluster) -> None:
     if api.get(adapter.CLUSTER_ROLE_BINDING, install.SWITCH_BINDING) is None:
         row.update(webhooks=Webhooks.OFF, proved="", error="", failures=0, retry_at=retry_time(1, 2))
         return
-    wanted = webhooks.configuration(cluster)
-    fingerprint = labels.fingerprint(wanted)
-    live = api.get(adapter.VALIDATING_WEBHOOKS, install.WEBHOOK_CONFIGURATION)
-    if live is None:
+    wanted = _wanted(cluster)
+    fingerprint = _fingerprint(wanted)
+    live = {kind: api.get(kind, install.WEBHOOK_CONFIGURATION) for kind in wanted}
+    if is_new := live[adapter.VALIDATING_WEBHOOKS] is None:
         row.update(webhooks=Webhooks.UNPROVED)
-    if live is None or labels.fingerprint(live) != fingerprint:
+    outdated = [kind for kind, found in live.items() if not (found and _are_same(found, wanted[kind]))]
+    if outdated or cluster.proved != fingerprint:
         _probe(api, cluster)
-        if live is None:
+    if outdated:
+        if is_new:
             _patiently(lambda: "" if reader.read(cluster.name).counts(PODS) else "The observer has not counted it yet.")
-        api.apply(adapter.VALIDATING_WEBHOOKS, wanted)
-        # The API server loads configurations in order, so once this is answered it is using the one above.
+        for kind in outdated:
+            _replace(api, kind, wanted[kind])
+        # The API server loads configurations in order, so once this is answered it is using the ones above.
         _probe(api, cluster)
         log.info("%s reaches admission, and its webhooks are in place", cluster)
-    elif cluster.proved != fingerprint:
-        _probe(api, cluster)
     row.update(
         webhooks=Webhooks.ENFORCING,
         proved=fingerprint,
@@ -65,6 +81,19 @@ def keep(cluster: Cluster) -> None:
         failures=0,
         retry_at=None,
     )
+
+
+def _are_same(one: Object, other: Object) -> bool:
+    return labels.fingerprint(one) == labels.fingerprint(other)
+
+
+def _replace(api: Kubernetes, kind: Kind, wanted: Object) -> None:
+    live = api.apply(kind, wanted)
+    if not _are_same(live, wanted):
+        # An apply leaves what others added, and one added match condition is enough to disable a webhook.
+        live = api.patch(kind, install.WEBHOOK_CONFIGURATION, "", {"webhooks": wanted["webhooks"]})
+    if not _are_same(live, wanted):
+        raise ClusterError(f"The cluster does not store Tenure's {kind.name} as it was sent.")
 
 
 def note_failure(cluster: Cluster, error: ClusterError) -> datetime:

@@ -6,12 +6,13 @@ from django.utils import timezone
 
 from tenants.clusters.encryption import unseal
 from tenants.clusters.models import Cluster
-from tenants.org.models import Tenant
+from tenants.org.models import Tenant, lineage_of
 from tenants.quota import shares
 from tenants.quota.ledger import layout, policy
 from tenants.quota.ledger.connection import Ledger
 from tenants.quota.models import Allocation
 from tenants.quota.resources import PODS, kind_of
+from tenants.sync.topics.every import TOPICS
 
 
 def push_ledger(cluster: Cluster) -> None:
@@ -44,6 +45,9 @@ def _gather(cluster_id: int) -> policy.Policy:
         "secret": _digest(cluster.sealed_secret),
         "previous_secret": _digest(cluster.sealed_previous_secret),
         "url": settings.TENURE_URL,
-        "valid_until": str(min((moment.timestamp() for moment in changes.values() if moment), default="")),
     }
-    return policy.Policy(Tenant.objects.values_list("pk", "parent", "name"), figures, namespaces, meta)
+    tenants = {pk: (lineage_of(path), name) for pk, path, name in Tenant.objects.values_list("pk", "path", "name")}
+    gathered = policy.Policy(tenants, figures, namespaces, meta, changes_at=list(filter(None, changes.values())))
+    for topic in TOPICS:
+        topic.shape(cluster, gathered, now)
+    return gathered

@@ -19,6 +19,7 @@ from tenants.quota.ledger.connection import Ledger
 from tenants.sync import deletion
 from tenants.sync.ledger import push_ledger
 from tenants.sync.reconcile import Outcome, Reconciler
+from tenants.sync.topics.every import TOPICS
 from tenants.sync.turns import retry_time
 
 BATCH, THREADS = 48, 8
@@ -42,12 +43,20 @@ def push_batch(cluster: Cluster) -> None:
         push_ledger(cluster)
     roles = queries.roles_in(batch, now)
 
-    def may_open(row: Namespace) -> bool:
-        return cluster.webhooks != Webhooks.UNPROVED or row.mode == Mode.OBSERVE
+    extras = [topic.extras(cluster, batch, now) for topic in TOPICS]
+
+    def wait(row: Namespace) -> str:
+        if cluster.webhooks == Webhooks.UNPROVED and row.mode == Mode.ENFORCE:
+            return UNPROVED
+        return next((more[row.pk].wait for more in extras if row.pk in more and more[row.pk].wait), "")
 
     def reconcile(row: Namespace) -> Outcome:
         access = [] if row.delete_asked_at else manifests.access(row, cluster, roles[row.pk])
-        return Reconciler(api, row).run(manifests.guard_rails(row, cluster), access, may_open(row))
+        own = manifests.namespace_object(row)
+        for more in (more[row.pk] for more in extras if row.pk in more):
+            own["metadata"]["labels"] |= more.labels
+            own["metadata"].setdefault("annotations", {}).update(more.annotations)
+        return Reconciler(api, row, own).run(manifests.guard_rails(row, cluster), access, may_open=not wait(row))
 
     pool = ThreadPoolExecutor(THREADS)
     try:
@@ -57,13 +66,13 @@ def push_batch(cluster: Cluster) -> None:
     with transaction.atomic():
         lock_tree()
         for row, outcome in zip(batch, outcomes, strict=True):
-            _record(row, outcome, may_open(row))
+            _record(row, outcome, wait(row))
     for row, outcome in zip(batch, outcomes, strict=True):
         if row.delete_asked_at:
             deletion.carry_on(api, row, outcome)
 
 
-def _record(row: Namespace, outcome: Outcome, opened: bool) -> None:
+def _record(row: Namespace, outcome: Outcome, wait: str) -> None:
     facts = {"uid": outcome.uid, "applied": outcome.applied, "is_foreign": outcome.is_foreign}
     if outcome.is_foreign != row.is_foreign:
         needs_push()
@@ -71,20 +80,20 @@ def _record(row: Namespace, outcome: Outcome, opened: bool) -> None:
     if row.delete_asked_at:
         stored.update(**facts)
         return
-    verdict = _verdict(row, outcome, opened)
+    verdict = _verdict(row, outcome, wait)
     if not stored.filter(wanted=row.wanted).update(**facts, **verdict):
         # It changed meanwhile and is due again. Only what the cluster showed still stands.
         stored.update(**facts)
         stored.filter(delete_asked_at=None).update(state=verdict["state"], detail=verdict["detail"])
 
 
-def _verdict(row: Namespace, outcome: Outcome, opened: bool) -> dict[str, Any]:
+def _verdict(row: Namespace, outcome: Outcome, wait: str) -> dict[str, Any]:
     if outcome.error or outcome.is_foreign:
         state, detail = State.FAILED, outcome.error or FOREIGN
     elif outcome.terminating:
         state, detail = State.PENDING, f"{DELETED_OUTSIDE} {deletion.blockers(outcome.terminating)}".strip()
-    elif not opened:
-        state, detail = State.PENDING, UNPROVED
+    elif wait:
+        state, detail = State.PENDING, wait
     else:
         done = {"pushed": row.wanted, "pushed_at": timezone.now(), "suspect": False, "failures": 0, "retry_at": None}
         return done | {"state": State.READY, "detail": ""}

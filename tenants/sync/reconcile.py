@@ -30,8 +30,9 @@ class Outcome:
 
 
 class Reconciler:
-    def __init__(self, api: Kubernetes, namespace: Namespace) -> None:
-        self.api, self.namespace = api, namespace
+    def __init__(self, api: Kubernetes, namespace: Namespace, own: Object) -> None:
+        """`own` is the Namespace object itself."""
+        self.api, self.namespace, self.own = api, namespace, own
         self.outcome = Outcome(namespace.uid, dict(namespace.applied))
 
     def run(self, guard_rails: list[Object], access: list[Object], may_open: bool) -> Outcome:
@@ -65,7 +66,7 @@ class Reconciler:
         return True
 
     def _create(self) -> bool:
-        body = manifests.namespace_object(self.namespace)
+        body = self.own
         live = self.api.apply(adapter.NAMESPACE, body, resourceVersion=_ONLY_IF_ABSENT)
         self.outcome.uid = live["metadata"]["uid"]
         self.outcome.applied = {key_of(body): [labels.fingerprint(body), labels.fingerprint(live)]}
@@ -81,7 +82,7 @@ class Reconciler:
 
     def _fill(self, guard_rails: list[Object], access: list[Object], may_open: bool) -> None:
         namespace, applied = self.namespace, self.outcome.applied
-        own = manifests.namespace_object(namespace)
+        own = self.own
         for body in (own, *guard_rails):
             self._put(body)
         if namespace.state != State.READY and not namespace.delete_asked_at:

@@ -4,6 +4,7 @@ import logging
 from datetime import UTC, datetime
 
 from celery import shared_task
+from django.core.management import call_command
 from django.db import transaction
 from django.utils import timezone
 
@@ -21,6 +22,7 @@ from tenants.quota import requests
 from tenants.quota.ledger import layout
 from tenants.quota.ledger.connection import redis
 from tenants.sync import enforcement, health, ledger, namespaces, people
+from tenants.sync.topics.every import TOPICS
 from tenants.sync.turns import drain, turn
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,8 @@ def _dispatch_once() -> None:
         _mark_namespaces_under(tops)
     for cluster in Cluster.objects.all():
         ledger.push_ledger(cluster)
+    for topic in TOPICS:
+        topic.tree_changed()
     Push.objects.filter(pk__in=pushes).delete()
     _wake_clusters()
 
@@ -54,7 +58,8 @@ def _mark_namespaces_under(tops: set[int]) -> None:
 
 def _has_work(cluster: Cluster) -> bool:
     now = timezone.now()
-    return enforcement.is_due(cluster, now) or namespaces.due(cluster, now).exists()
+    own = enforcement.is_due(cluster, now) or namespaces.due(cluster, now).exists()
+    return own or any(topic.is_due(cluster, now) for topic in TOPICS)
 
 
 def _wake_clusters() -> None:
@@ -73,6 +78,9 @@ def _push_once(cluster: Cluster) -> None:
     try:
         if enforcement.is_due(cluster, timezone.now()):
             _push_own_objects(cluster)
+        for topic in TOPICS:
+            if topic.is_due(cluster, timezone.now()):
+                topic.push(cluster)
         namespaces.push_batch(cluster)
     except Unreachable as error:
         retry_at = enforcement.note_failure(cluster, error)
@@ -113,9 +121,11 @@ def sweep() -> None:
     if Push.objects.exists():
         wake("tenure.dispatch")
     _wake_clusters()
-    end_lapsed_roles(now)
-    requests.follow_the_clock(now)
-    refusals.forget_old(now)
+    for step in (end_lapsed_roles, requests.follow_the_clock, refusals.forget_old, *(t.sweep for t in TOPICS)):
+        try:
+            step(now)
+        except Exception:  # one step that keeps failing must not stop the clock for the others
+            log.exception("%s failed", step.__qualname__)
     if Notification.objects.filter(mail_due_at__lte=timezone.now()).exists():
         wake("tenure.mail")
 
@@ -123,8 +133,10 @@ def sweep() -> None:
 @shared_task(name="tenure.mail")
 def mail() -> None:
     with turn("tenure:turn:mail") as token:
-        try:
-            if token:
-                notifications.send_mail(timezone.now())
-        except OSError as error:
-            log.warning("Mail could not be sent, and will be tried again: %s", error)
+        if token:
+            notifications.send_mail(timezone.now())
+
+
+@shared_task(name="tenure.tidy")
+def tidy() -> None:
+    call_command("clearsessions")

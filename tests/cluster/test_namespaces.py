@@ -1,6 +1,5 @@
 """What a namespace is given, how it is kept, and how it ends."""
 
-
 from portal.local.site import eventually
 from tenants.clusters import adapter, labels
 from tests.cluster import objects
@@ -155,7 +154,7 @@ def test_one_rejected_object_fails_one_namespace_and_keeps_it_shut(site):
     assert "the site forbids this" in site.in_state(unlucky, "failed")["detail"]
     assert site.admin.all(adapter.ROLE_BINDING, "unlucky") == []
     lift()
-    assert site.in_state(unlucky, seconds=60)["detail"] == ""
+    assert site.in_state(unlucky, seconds=60)["detail"] is None
     assert len(site.admin.all(adapter.ROLE_BINDING, "unlucky")) == 1
 
 
@@ -187,7 +186,7 @@ def test_a_namespace_stuck_on_a_finalizer_shows_the_blocker_and_keeps_its_name(s
 
     site.call("DELETE", f"namespaces/{namespace['id']}/")
 
-    eventually(lambda: "example.edu/hold" in site.in_state(namespace, "deleting")["detail"])
+    eventually(lambda: "example.edu/hold" in str(site.in_state(namespace, "deleting")["detail"]))
     assert site.send("POST", "namespaces/", {"tenant": group, "cluster": "demo", "name": "stuck"})[0] == 409
     assert site.send("POST", f"namespaces/{namespace['id']}/restore/", {})[0] == 409
     site.admin.patch(objects.CONFIG_MAP, "blocker", "stuck", {"metadata": {"finalizers": None}})

@@ -11,8 +11,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from portal.local.demo import CLUSTER
-from portal.local.seed import generated, university
-from tenants.clusters import actions, adapter, labels, webhooks
+from portal.local.seed import budgets, generated, nodes, schedulers, university
+from tenants.clusters import actions, adapter
 from tenants.clusters.models import Cluster, Webhooks
 from tenants.namespaces.models import State
 from tenants.org import queries
@@ -25,6 +25,7 @@ from tenants.quota.ledger import reader
 from tenants.quota.ledger.connection import Ledger
 from tenants.quota.ledger.counter import Counter
 from tenants.quota.resources import CLAIMS, PODS, SERVICES
+from tenants.sync import enforcement
 
 OPERATOR = "operator@example.edu"
 
@@ -45,6 +46,7 @@ def prepare(credentials: dict[str, str], admin_token: str, sample: str) -> dict[
         else:
             User.objects.create_superuser(OPERATOR, password)
             cluster = actions.register_cluster(actor=SYSTEM, name=CLUSTER, **credentials)
+            schedulers.plant(cluster)
             if sample == "sample":
                 fill = university.plant(cluster, password)
             elif sample != "empty":
@@ -53,6 +55,9 @@ def prepare(credentials: dict[str, str], admin_token: str, sample: str) -> dict[
     if fill:
         _wait(cluster, lambda: not cluster.namespaces.filter(state=State.PENDING).exists(), 1800)
         fill(admin)
+        if sample == "sample":
+            budgets.plant(cluster)
+            nodes.plant(cluster, admin)
     people = User.objects.filter(email__in=university.PEOPLE).values_list("email", flat=True)
     return {
         "token": _token(),
@@ -73,7 +78,7 @@ def _token() -> str:
 def _is_enforcing(cluster: Cluster) -> bool:
     cluster.refresh_from_db()
     reading = reader.read(cluster.name)
-    proved = cluster.webhooks == Webhooks.OFF or cluster.proved == labels.fingerprint(webhooks.configuration(cluster))
+    proved = cluster.webhooks == Webhooks.OFF or enforcement.is_proved(cluster)
     return proved and all(map(reading.counts, (PODS, CLAIMS, SERVICES))) and not Push.objects.exists()
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
+from functools import cache
 from typing import Any, Literal, TypedDict
 
 import msgpack
@@ -30,6 +31,7 @@ Ask = TypedDict(
         "base": int,  # the resourceVersion that an update is made against; 0 for a create
         "unstated": list[str],
         "class": str,
+        "held_only": bool,  # the pod can run only on nodes that its tenant holds
         "dry_run": bool,
         "observe": bool,
     },
@@ -37,6 +39,7 @@ Ask = TypedDict(
 )
 Refusal = dict[str, Any]
 Answer = Literal[True] | Refusal
+_Line = tuple[str, str]  # script, cluster
 
 
 class Gate:
@@ -45,25 +48,29 @@ class Gate:
     def __init__(self, url: str) -> None:
         # A repeated ask costs nothing extra, so one retry over a stale connection is safe.
         self._redis = Redis.from_url(url, retry=Retry(NoBackoff(), 1))
-        self._reserve = self._redis.register_script(layout.script("reserve"))
-        self._waiting: dict[str, list[tuple[Ask, asyncio.Future[Answer]]]] = defaultdict(list)
-        self._senders: dict[str, asyncio.Task[None]] = {}
+        self._script = cache(lambda name: self._redis.register_script(layout.script(name)))
+        self._waiting: dict[_Line, list[tuple[object, asyncio.Future[Any]]]] = defaultdict(list)
+        self._senders: dict[_Line, asyncio.Task[None]] = {}
 
     def ask(self, cluster: str, ask: Ask) -> asyncio.Future[Answer]:
-        """An ask with only a secret checks that alone. Raises RedisError or TimeoutError if Redis does not answer."""
-        answer = asyncio.get_running_loop().create_future()
-        self._waiting[cluster].append((ask, answer))
-        if cluster not in self._senders:
-            self._senders[cluster] = asyncio.create_task(self._send(cluster))
+        """Check and reserve. An ask with only a secret checks that alone."""
+        return self.run("reserve", cluster, ask)
+
+    def run(self, script: str, cluster: str, ask: object) -> asyncio.Future[Any]:
+        """The script gets a list of asks and answers each. Raises RedisError or TimeoutError if Redis does not."""
+        answer, line = asyncio.get_running_loop().create_future(), (script, cluster)
+        self._waiting[line].append((ask, answer))
+        if line not in self._senders:
+            self._senders[line] = asyncio.create_task(self._send(line))
         return answer
 
-    async def _send(self, cluster: str) -> None:
-        waiting = self._waiting[cluster]
+    async def _send(self, line: _Line) -> None:
+        waiting, script, keys = self._waiting[line], self._script(line[0]), [layout.prefix(line[1])]
         while waiting:
             batch, waiting[:] = waiting[:LARGEST_BATCH], waiting[LARGEST_BATCH:]
             try:
                 async with asyncio.timeout(TIMEOUT_SECONDS):
-                    packed = await self._reserve([layout.prefix(cluster)], [msgpack.packb([ask for ask, _ in batch])])
+                    packed = await script(keys, [msgpack.packb([ask for ask, _ in batch])])
                 for (_, future), answer in zip(batch, msgpack.unpackb(packed), strict=True):
                     if not future.done():
                         future.set_result(answer)
@@ -71,7 +78,7 @@ class Gate:
                 for _, future in batch:
                     if not future.done():
                         future.set_exception(error)
-        del self._senders[cluster], self._waiting[cluster]
+        del self._senders[line], self._waiting[line]
 
     async def record(self, cluster: str, refusal: dict[str, Any]) -> None:
         key = layout.prefix(cluster) + "refusals"

@@ -1,7 +1,10 @@
 """Workers' side of the ledger: the tree, its figures and its namespaces."""
 
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgpack
@@ -9,6 +12,7 @@ import msgpack
 from tenants.quota import rules
 from tenants.quota.ledger.connection import Ledger
 from tenants.quota.resources import unscoped
+from tenants.quota.rules import Lineage
 
 
 class Owner(NamedTuple):
@@ -16,18 +20,24 @@ class Owner(NamedTuple):
     closed: bool = False
 
 
-class Policy(NamedTuple):
-    tenants: Iterable[tuple[int, int | None, str]]  # id, parent, name
+@dataclass
+class Policy:
+    tenants: Mapping[int, tuple[Lineage, str]]  # by id: lineage, name
     shares: Mapping[str, rules.Shares]
     namespaces: Mapping[str, Owner]
-    meta: dict[str, str]
+    meta: dict[str, str]  # an empty value removes the field
+    # More for a tenant's record; `reserve.lua` says what it heeds. Marks are not inherited.
+    marks: dict[int, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
+    # Moments at which the clock alone will change any of this. It is gathered again at the first of them.
+    changes_at: list[datetime] = field(default_factory=list)
 
 
 def _tenant_records(policy: Policy) -> dict[str, bytes]:
     records: dict[int, dict[str, Any]] = {
         pk: {"name": name, "limits": {}, "guarantees": {}, "promised": {}, "classes": {}}
-        | ({"parent": str(parent)} if parent else {})
-        for pk, parent, name in policy.tenants
+        | ({"parent": str(lineage[-2])} if len(lineage) > 1 else {})
+        | policy.marks.get(pk, {})
+        for pk, (lineage, name) in policy.tenants.items()
     }
     for key in sorted(policy.shares):
         priority_class = unscoped(key)[1]
@@ -47,8 +57,8 @@ def _tenant_records(policy: Policy) -> dict[str, bytes]:
 
 
 def _differences(held: dict[bytes, bytes], wanted: dict[str, bytes]) -> dict[str, bytes]:
-    changed = {field: record for field, record in wanted.items() if held.pop(field.encode(), None) != record}
-    return changed | {field.decode(): b"" for field in held}
+    changed = {key: record for key, record in wanted.items() if held.pop(key.encode(), None) != record}
+    return changed | {key.decode(): b"" for key in held}
 
 
 def write(ledger: Ledger, read: Callable[[], Policy]) -> None:
@@ -71,7 +81,8 @@ def write(ledger: Ledger, read: Callable[[], Policy]) -> None:
             if str(owner.tenant) in tenants
         }
         changes = _differences(held_tenants, tenants), _differences(held_namespaces, namespaces)
-        meta = policy.meta | {"stamp": secrets.token_hex(8)}
+        valid_until = str(min(policy.changes_at).timestamp()) if policy.changes_at else ""
+        meta = policy.meta | {"stamp": secrets.token_hex(8), "valid_until": valid_until}
         if ledger.run("place", stamp, *(msgpack.packb(part, use_bin_type=False) for part in (*changes, meta))):
             return
 

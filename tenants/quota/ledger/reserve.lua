@@ -21,11 +21,16 @@ local function room(id, resource)
   return least
 end
 
+local function is_compute_request(resource)
+  return not (resource == 'pods' or resource:find('@') or resource:find('^limits%.') or resource:find('^count/'))
+end
+
+-- The tenant's marks: `hold` says why it can start no paid work; with `queued`, a scheduler enforces its compute.
 local function objection(ask, owner, before)
+  local own, is_pod = tenant(owner.tenant), ask.kind == 'pods'
   if owner.closed then return {why = 'closed'} end
-  if ask.class and ask.class ~= meta.default_class and not tenant(owner.tenant).classes[ask.class] then
-    return {why = 'class'}
-  end
+  if own.hold and is_pod and not ask.held_only then return {why = 'said', message = own.hold} end
+  if ask.class and ask.class ~= meta.default_class and not own.classes[ask.class] then return {why = 'class'} end
   for _, resource in ipairs(ask.unstated) do
     local level = room(owner.tenant, resource)
     if level then return {why = 'unstated', resource = resource, name = level.name} end
@@ -36,7 +41,8 @@ local function objection(ask, owner, before)
     if more > 2 ^ 32 and amount('in:' .. ask.namespace, resource) + more > LARGEST then
       return {why = 'huge', resource = resource}
     end
-    local level = more > 0 and room(owner.tenant, resource)
+    local checked = more > 0 and not (own.queued and is_pod and is_compute_request(resource))
+    local level = checked and room(owner.tenant, resource)
     if level and more > level.left then
       level.more, short[resource] = more, level
     end
@@ -45,8 +51,6 @@ local function objection(ask, owner, before)
 end
 
 local function decide(ask)
-  if not meta.secret then return {why = 'recounting'} end
-  if ask.secret ~= meta.secret and ask.secret ~= meta.previous_secret then return {why = 'stranger'} end
   if not ask.size then return true end
   local owner = fetch('namespaces', ask.namespace)
   if not owner then return {why = 'unknown'} end
@@ -78,6 +82,4 @@ local function decide(ask)
   return refusal
 end
 
-local answers = {}
-for i, ask in ipairs(cmsgpack.unpack(ARGV[1])) do answers[i] = decide(ask) end
-return cmsgpack.pack(answers)
+return answer_each(decide)

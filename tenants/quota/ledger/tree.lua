@@ -84,3 +84,14 @@ local function store(kind, namespace, name, entry, before)
   end
   if owner then redis.call('HINCRBY', prefix .. 'meta', 'changes', 1) end
 end
+
+-- For admission's scripts: ARGV[1] is a list of asks, and only those with the cluster's secret are decided.
+local function answer_each(decide)
+  local answers = {}
+  for i, ask in ipairs(cmsgpack.unpack(ARGV[1])) do
+    if not meta.secret then answers[i] = {why = 'recounting'}
+    elseif ask.secret ~= meta.secret and ask.secret ~= meta.previous_secret then answers[i] = {why = 'stranger'}
+    else answers[i] = decide(ask) end
+  end
+  return cmsgpack.pack(answers)
+end

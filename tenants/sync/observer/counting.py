@@ -3,7 +3,8 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import product
 
 from tenants.clusters import adapter
 from tenants.clusters.adapter import ClusterError, Kind, Kubernetes
@@ -12,6 +13,7 @@ from tenants.quota import sizes
 from tenants.quota.ledger import counter
 from tenants.quota.ledger.counter import Counter, Sighting
 from tenants.quota.resources import CLAIMS, PODS, SERVICES
+from tenants.sync.topics.base import Tap
 
 # Counted on every cluster, limited or not, so that people can see what they use before anyone sets a figure.
 ALWAYS = {PODS: adapter.POD, CLAIMS: adapter.CLAIM, SERVICES: adapter.SERVICE}
@@ -22,8 +24,8 @@ GATHER_SECONDS = 0.05
 class Counting:
     """A listener for `follow`. `run` must be running in a second thread."""
 
-    def __init__(self, api: Kubernetes, ledger: Counter, kind: str) -> None:
-        self.api, self.ledger, self.kind = api, ledger, kind
+    def __init__(self, api: Kubernetes, ledger: Counter, kind: str, taps: Collection[Tap] = ()) -> None:
+        self.api, self.ledger, self.kind, self.taps = api, ledger, kind, taps
         self.source: Kind | str = ALWAYS.get(kind, kind)
         self.stop = threading.Event()
         self._lock = threading.Lock()  # keeps sightings reaching the ledger in the order that they were made
@@ -48,12 +50,18 @@ class Counting:
             self._flush()
             self._in_grace.clear()
             uids: set[str] = set()
+            for tap in self.taps:
+                tap.list_began()
             for page in pages:
                 if self.stop.is_set():
                     return
                 self.ledger.settle(self.kind, map(self._sighting, page))
                 uids.update(found["metadata"]["uid"] for found in page)
+                for found, tap in product(page, self.taps):
+                    tap.saw(found, deleted=False)
             self.ledger.finish_recount(self.kind, uids)
+            for tap in self.taps:
+                tap.list_ended()
 
     def changed(self, found: Object, deleted: bool) -> None:
         with self._lock:
@@ -61,8 +69,12 @@ class Counting:
                 self._in_grace.pop(found["metadata"]["uid"], None)
             self._gathered.append(counter.gone(found) if deleted else self._sighting(found))
         self._arrived.set()
+        for tap in self.taps:
+            tap.saw(found, deleted)
 
-    def refused(self, error: ClusterError) -> None:
+    def broke(self, error: ClusterError) -> None:
+        for tap in self.taps:
+            tap.went_blind()
         if error.status in (403, 404):
             self.ledger.stop_counting(self.kind, str(error))
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from django.db import transaction
 
 from tenants.clusters import adapter, install, labels
+from tenants.clusters.adapter import MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
 from tenants.clusters.following import Mirror
 from tenants.clusters.labels import Object
-from tenants.clusters.models import Cluster, Webhooks
+from tenants.clusters.models import Cluster
 from tenants.namespaces import manifests
 from tenants.namespaces.models import Namespace, OtherNamespace
 from tenants.org.locks import lock_tree
@@ -36,11 +37,13 @@ class Drift:
         self.cluster = cluster
         self.namespaces = Mirror(_namespace)
         self.inside = {kind: Mirror(labels.fingerprint) for kind in manifests.KINDS.values()}
-        self.webhooks = Mirror(labels.fingerprint)
+        self.webhooks = {kind: Mirror(labels.fingerprint) for kind in (MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)}
         self.sources: list[tuple[adapter.Kind, Mirror, dict[str, str]]] = [
             (adapter.NAMESPACE, self.namespaces, {}),
-            (adapter.VALIDATING_WEBHOOKS, self.webhooks, {"labelSelector": labels.MANAGED}),
-            *((kind, mirror, {"labelSelector": labels.MANAGED}) for kind, mirror in self.inside.items()),
+            *(
+                (kind, mirror, {"labelSelector": labels.MANAGED})
+                for kind, mirror in (self.inside | self.webhooks).items()
+            ),
         ]
         self._seen: dict[str, SeenNamespace] = {}
         self._contents: dict[str, dict[str, str]] = defaultdict(dict)
@@ -62,10 +65,11 @@ class Drift:
             self._to_check -= self._compare(names[start : start + CHUNK])
 
     def _check_webhooks(self, cluster: Cluster) -> None:
-        live = self.webhooks.all().get(("", install.WEBHOOK_CONFIGURATION))
-        differs = self.webhooks.ready and cluster.proved not in ("", live)
+        mirrors = self.webhooks.values()
+        live = "".join(mirror.all().get(("", install.WEBHOOK_CONFIGURATION), "-") for mirror in mirrors)
+        differs = all(mirror.ready for mirror in mirrors) and cluster.proved not in ("", live)
         if differs and self._webhooks_differed:
-            Cluster.objects.filter(pk=cluster.pk, proved=cluster.proved).update(proved="", webhooks=Webhooks.UNPROVED)
+            Cluster.objects.filter(pk=cluster.pk, proved=cluster.proved).update(proved="")
             wake("tenure.push_cluster", cluster.pk)
         self._webhooks_differed = differs
 

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
@@ -10,8 +11,8 @@ from django.db import DatabaseError, InterfaceError, connections
 from redis import RedisError
 
 from tenants.clusters import adapter
-from tenants.clusters.adapter import ClusterError
-from tenants.clusters.following import follow
+from tenants.clusters.adapter import ClusterError, Kind
+from tenants.clusters.following import Listener, follow
 from tenants.clusters.models import Cluster
 from tenants.clusters.queries import api_of
 from tenants.namespaces import refusals
@@ -21,6 +22,8 @@ from tenants.sync.observer import counting, reporting
 from tenants.sync.observer.counting import Counting
 from tenants.sync.observer.drift import Drift
 from tenants.sync.observer.facts import Facts
+from tenants.sync.topics.base import Tap
+from tenants.sync.topics.every import TOPICS
 
 log = logging.getLogger(__name__)
 TICK_SECONDS = 0.5
@@ -31,6 +34,7 @@ class Session:
         self.cluster, self.ledger, self.api = cluster, ledger, api_of(cluster)
         self.over = threading.Event()
         self.counts: dict[str, Counting] = {}
+        self._taps: dict[str, list[Tap]] = defaultdict(list)
         self.drift, self.facts = Drift(cluster), Facts(ledger)
         self.reporting = reporting.Reporting(self.api, cluster)
         # What an earlier observer counted, so that kinds no longer limited are forgotten.
@@ -41,10 +45,12 @@ class Session:
         try:
             sources = [*self.drift.sources, *self.facts.sources, (adapter.TENANT_REPORT, self.reporting.live, {})]
             for kind, mirror, selectors in sources:
-                self._spawn(partial(follow, self.api, kind, mirror, self.over, **selectors))
-            self._repeat(self._follow_database, TICK_SECONDS)
-            self._repeat(self._release_unused, 2)
-            self._repeat(self.reporting.run_once, reporting.ROUND_SECONDS)
+                self.follow(kind, mirror, **selectors)
+            for topic in TOPICS:
+                topic.observe(self)
+            self.repeat(self._follow_database, TICK_SECONDS)
+            self.repeat(self._release_unused, 2)
+            self.repeat(self.reporting.run_once, reporting.ROUND_SECONDS)
             while not (stop.is_set() or self.over.is_set()):
                 self.ledger.note()
                 health.beat(health.observer_of(self.cluster.name))
@@ -56,9 +62,15 @@ class Session:
             for count in self.counts.values():
                 count.stop.set()
 
+    def follow(self, kind: Kind, listener: Listener, **selectors: str) -> None:
+        self._spawn(partial(follow, self.api, kind, listener, self.over, **selectors))
+
+    def tap(self, kind: str, tap: Tap) -> None:
+        self._taps[kind].append(tap)
+
     def _count(self, kinds: set[str]) -> None:
         for kind in kinds - self.counts.keys():
-            count = self.counts[kind] = Counting(self.api, self.ledger, kind)
+            count = self.counts[kind] = Counting(self.api, self.ledger, kind, self._taps[kind])
             self._spawn(partial(follow, self.api, count.source, count, count.stop))
             self._spawn(count.run)
         for kind in self._counted - kinds:
@@ -81,7 +93,7 @@ class Session:
             with adapter.ignoring(403, 404):  # one kind that cannot be read must not hold up the others
                 count.release_unused()
 
-    def _repeat(self, step: Callable[[], None], seconds: float) -> None:
+    def repeat(self, step: Callable[[], None], seconds: float) -> None:
         def loop() -> None:
             complaint, worked = "", 0.0
             # However large the cluster, a step gets a tenth of the processor at most: counting comes first.

@@ -2,22 +2,16 @@
 
 import contextlib
 import time
-from typing import Any
 
 from redis import RedisError
 
+from portal.admission.calls import Call, Handler, Object, denied
 from tenants.quota import refusals, sizes
 from tenants.quota.ledger import layout
 from tenants.quota.ledger.gate import Ask, Gate, Refusal
 from tenants.quota.resources import PODS, in_order
 
-Object = dict[str, Any]
-ENFORCE, OBSERVE, PROBE = MODES = "enforce", "observe", "probe"
-
-
-def _denied(message: str, code: int = 403) -> Object:
-    reason = "Forbidden" if code == 403 else "ServiceUnavailable"
-    return {"allowed": False, "status": {"code": code, "reason": reason, "message": message}}
+ENFORCE, OBSERVE, PROBE = "enforce", "observe", "probe"
 
 
 def _ask(request: Object) -> Ask | None:
@@ -47,20 +41,21 @@ def _ask(request: Object) -> Ask | None:
     return ask
 
 
-async def decide(gate: Gate, request: Object, mode: str, cluster: str, secret: str, nonce: str = "") -> Object:
+async def decide(gate: Gate, call: Call) -> Object:
+    request, mode, cluster, secret, nonce = call
     ask: Ask | None = {} if mode == PROBE else _ask(request)
     if ask is None:
         return {"allowed": True}
     ask["secret"], ask["observe"] = layout.digest(secret), mode == OBSERVE
     if len(ask.get("size", ())) > sizes.MOST_RESOURCES:
-        return {"allowed": True} if mode == OBSERVE else _denied(refusals.TOO_MANY_RESOURCES)
+        return {"allowed": True} if mode == OBSERVE else denied(refusals.TOO_MANY_RESOURCES)
     try:
         answer = await gate.ask(cluster, ask)
     except (RedisError, TimeoutError):
-        return {"allowed": True} if mode == OBSERVE else _denied(refusals.NO_LEDGER, 503)
+        return {"allowed": True} if mode == OBSERVE else denied(refusals.NO_LEDGER, 503)
     if answer is True:
         # Only a refusal carries words back to whoever sent the probe.
-        return _denied(refusals.PROBE_ANSWER + nonce) if mode == PROBE else {"allowed": True}
+        return denied(refusals.PROBE_ANSWER + nonce) if mode == PROBE else {"allowed": True}
     message = refusals.message(answer, cluster, ask.get("kind", ""), ask.get("class"))
     on_its_merits = "tenant" in answer
     if on_its_merits and not ask["dry_run"]:
@@ -68,7 +63,7 @@ async def decide(gate: Gate, request: Object, mode: str, cluster: str, secret: s
             await gate.record(cluster, _report(ask, answer, message))
     if mode == OBSERVE:
         return {"allowed": True, "warnings": [f"If enforced, Tenure would refuse: {message}"] if on_its_merits else []}
-    return _denied(message, 503 if answer["why"] == "recounting" else 403)
+    return denied(message, 503 if answer["why"] == "recounting" else 403)
 
 
 def _report(ask: Ask, refusal: Refusal, message: str) -> Object:
@@ -79,3 +74,6 @@ def _report(ask: Ask, refusal: Refusal, message: str) -> Object:
         level = short[resource]
         figures |= {"resource": resource, "short_by": level["more"] - level["left"], "level": int(level["level"])}
     return report | figures
+
+
+HANDLERS: dict[str, Handler] = dict.fromkeys((ENFORCE, OBSERVE, PROBE), decide)

@@ -1,0 +1,1 @@
+"""Grants, rates, metering and statements."""

@@ -1,0 +1,1 @@
+"""YuniKorn, Kueue, control-plane fairness and placement by measured load."""

@@ -1,0 +1,1 @@
+"""Bringing an organisation in: GitLab, class lists and the organisation file."""

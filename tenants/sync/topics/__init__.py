@@ -1,0 +1,1 @@
+"""What each topic adds to the pushes, the sweep and the observer."""

@@ -1,0 +1,7 @@
+"""How schedulers take part in syncing."""
+
+from tenants.sync.topics.base import Topic
+
+
+class Schedulers(Topic):
+    pass

@@ -1,0 +1,7 @@
+"""How sources take part in syncing."""
+
+from tenants.sync.topics.base import Topic
+
+
+class Sources(Topic):
+    pass
