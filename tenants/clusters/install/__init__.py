@@ -2,8 +2,6 @@
 
 import yaml
 
-from tenants.clusters import labels
-from tenants.clusters.adapter import RBAC
 from tenants.clusters.install import account, nodes, profiles, reports, roles, schedulers
 from tenants.clusters.install.account import (
     PROBE_CONFIGURATION,
