@@ -1,5 +1,6 @@
 """Quota's figures as they travel: canonical quantities, keyed by resource."""
 
+from functools import lru_cache
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiSerializerExtension
@@ -11,6 +12,8 @@ from tenants.quota import figures, resources
 from tenants.quota.quantities import canonical, canonical_or_none
 from tenants.quota.sizes import Size
 
+# A page of the tree writes thousands of figures, most of them alike.
+_written = lru_cache(maxsize=4096)(canonical_or_none)
 _QUANTITY = {"oneOf": [{"type": "string", "nullable": True}, {"type": "number", "minimum": 0}]}
 FIGURES = {
     "type": "object",
@@ -62,7 +65,7 @@ class Quantity(serializers.CharField):
 
     def get_attribute(self, instance: Any) -> Any:
         amount: Any = super().get_attribute(instance)
-        return canonical_or_none(getattr(instance, self.key), amount)
+        return _written(getattr(instance, self.key), amount)
 
 
 class ResourceName(serializers.CharField):

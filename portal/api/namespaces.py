@@ -8,7 +8,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from portal.api.conventions.calls import Topic, call, listing, short_listing
-from portal.api.conventions.paging import Filters
+from portal.api.conventions.paging import Filters, PageSize, cluster_details
 from portal.api.conventions.shapes import (
     Answer,
     ClusterName,
@@ -26,6 +26,7 @@ from tenants.clusters.models import Cluster
 from tenants.lifecycle.tenants import move_namespace
 from tenants.namespaces import actions, queries
 from tenants.namespaces.models import Mode, Namespace, Refusal, State
+from tenants.namespaces.refusals import KEPT_PER_NAMESPACE
 from tenants.org import queries as org
 from tenants.org.models import Tenant
 from tenants.quota import deciders
@@ -110,6 +111,7 @@ class NamespaceFilters(Filters):
 
 
 class RefusalFilters(Filters):
+    page_size = PageSize(KEPT_PER_NAMESPACE)
     search = Search("name", "message")
     namespace = Id(queries.namespaces, required=False)
     tenant = Id(org.tenants, source="namespace__tenant", required=False)
@@ -141,7 +143,7 @@ class Namespaces(Topic):
     @listing(NamespaceAnswer, NamespaceFilters)
     def list_namespaces(self) -> QuerySet[Namespace]:
         """The namespaces that the caller can read."""
-        return queries.namespaces(self.actor)
+        return queries.namespaces(self.actor).defer(*cluster_details("cluster"))
 
     @call(NamespaceAnswer, body=NewNamespace, status=201)
     def create_namespace(self, tenant: Tenant, cluster: Cluster, name: str, mode: str) -> Namespace:
@@ -184,4 +186,4 @@ class Namespaces(Topic):
     @listing(RefusalAnswer, RefusalFilters, order="-at")
     def list_refusals(self) -> QuerySet[Refusal]:
         """What admission refused lately, newest first, with the reason and whom to ask."""
-        return queries.refusals(self.actor)
+        return queries.refusals(self.actor).defer(*cluster_details("namespace__cluster"))

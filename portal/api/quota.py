@@ -100,7 +100,7 @@ class Edit(Scope, DryRun):
 
 
 class QuotaFilters(TenantFilters, Selection):
-    pass
+    page_size = paging.PageSize(25)  # each row holds a dozen figures for each resource
 
 
 class Period(Scope):

@@ -8,7 +8,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from portal.api.conventions.calls import Topic, call, listing
-from portal.api.conventions.paging import Filters
+from portal.api.conventions.paging import Filters, cluster_details
 from portal.api.conventions.shapes import (
     Answer,
     ClusterName,
@@ -111,7 +111,7 @@ class Requests(Topic):
     @listing(QuotaRequestAnswer, RequestFilters, order="-pk")
     def list_requests(self) -> QuerySet[QuotaRequest]:
         """The caller's own, and those of tenants that the caller can read, newest first."""
-        return deciders.requests(self.actor)
+        return deciders.requests(self.actor).defer(*cluster_details("cluster"))
 
     @call(QuotaRequestAnswer, body=NewQuotaRequest, status=201)
     def create_request(self, **given: Any) -> QuotaRequest:

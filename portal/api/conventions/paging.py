@@ -11,13 +11,19 @@ from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 
 from portal.api.conventions.shapes import Answer, Input
+from tenants.clusters.models import Cluster
 from tenants.org.errors import BadInput
 
 USUAL_SIZE, LARGEST_SIZE = 100, 500
 
 
+class PageSize(serializers.IntegerField):
+    def __init__(self, usual: int) -> None:
+        super().__init__(min_value=1, default=usual, help_text=f"Cut to {LARGEST_SIZE}.")
+
+
 class Filters(Input):
-    page_size = serializers.IntegerField(min_value=1, default=USUAL_SIZE, help_text=f"Cut to {LARGEST_SIZE}.")
+    page_size = PageSize(USUAL_SIZE)
     cursor = serializers.CharField(required=False, max_length=200, help_text="As it comes in `next`.")
 
 
@@ -33,6 +39,11 @@ def page(
         return pages.paginate_queryset(rows, request) or [], pages.get_next_link()
     except (exceptions.NotFound, ValidationError, ValueError, OverflowError):
         raise BadInput("This is not a cursor of this list. Follow `next` as it is given.", field="cursor") from None
+
+
+def cluster_details(through: str) -> list[str]:
+    """A cluster's columns beyond its name, to defer: a join would decode its dates and JSON anew for every row."""
+    return [f"{through}__{field.name}" for field in Cluster._meta.fields if field.name not in ("id", "name")]
 
 
 @cache
