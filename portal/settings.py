@@ -94,6 +94,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 AUTH_USER_MODEL = "org.User"
 
 TIME_ZONE = env.str("TIME_ZONE", "UTC")
+TENURE_BILLING_TIME_ZONE = env.str("TENURE_BILLING_TIME_ZONE", TIME_ZONE)
+TENURE_CURRENCY = env.str("TENURE_CURRENCY", "EUR")
 USE_I18N = False
 
 vars().update(env.email_url_config(env.str("EMAIL_URL", "") or f"filemail:///{TENURE_DIR}/mail"))

@@ -20,6 +20,7 @@ class Cluster(models.Model):
         max_length=200, blank=True, help_text="Set where it trusts the portal's OIDC provider: kubectl's client there."
     )
     oidc_username_prefix = models.CharField(max_length=100, blank=True, help_text="What it puts before an address.")
+    leaving = models.BooleanField(default=False, help_text="It is being detached: nothing more is pushed to it.")
     created_at = models.DateTimeField(default=timezone.now)
 
     # How its API server proves itself to admission. The previous secret is honoured while a new one rolls out.

@@ -14,6 +14,10 @@ from tenants.quota.resources import scoped
 class Source(models.TextChoices):
     DELEGATED = "delegated", "Delegated"
     BOOST = "boost", "Boost"
+    NODE = "node", "Owned node"
+    LEASE_IN = "lease-in", "Leased in"
+    LEASE_OUT = "lease-out", "Leased out"
+    BELOW = "held-below", "Nodes held by sub-tenants"
 
 
 class Allocations(models.QuerySet["Allocation"]):

@@ -21,7 +21,7 @@ from tenants.org.pushes import needs_push, wake
 from tenants.quota import requests
 from tenants.quota.ledger import layout
 from tenants.quota.ledger.connection import redis
-from tenants.sync import enforcement, health, ledger, namespaces, people
+from tenants.sync import detachment, enforcement, health, ledger, namespaces, people
 from tenants.sync.topics.every import TOPICS
 from tenants.sync.turns import drain, turn
 
@@ -58,6 +58,8 @@ def _mark_namespaces_under(tops: set[int]) -> None:
 
 def _has_work(cluster: Cluster) -> bool:
     now = timezone.now()
+    if cluster.leaving:
+        return cluster.retry_at is None or cluster.retry_at <= now
     own = enforcement.is_due(cluster, now) or namespaces.due(cluster, now).exists()
     return own or any(topic.is_due(cluster, now) for topic in TOPICS)
 
@@ -76,6 +78,9 @@ def push_cluster(cluster_id: int) -> None:
 
 def _push_once(cluster: Cluster) -> None:
     try:
+        if cluster.leaving:
+            detachment.carry_on(cluster)
+            return
         if enforcement.is_due(cluster, timezone.now()):
             _push_own_objects(cluster)
         for topic in TOPICS:

@@ -31,7 +31,7 @@ def objects() -> list[Object]:
         rule("admissionregistration.k8s.io", " ".join(_CONFIGURATIONS), READ),
     ]
     configurations = f"{WEBHOOK_CONFIGURATION} {PROBE_CONFIGURATION}"
-    webhooks = [rule("admissionregistration.k8s.io", " ".join(_CONFIGURATIONS), "create patch", configurations)]
+    webhooks = [rule("admissionregistration.k8s.io", " ".join(_CONFIGURATIONS), "create patch delete", configurations)]
     people = [rule("", "serviceaccounts", KEEP), rule("", "serviceaccounts/token", "create")]
     token = {"namespace": SYSTEM_NAMESPACE, "annotations": {"kubernetes.io/service-account.name": ACCOUNT}}
     return [

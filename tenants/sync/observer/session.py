@@ -80,9 +80,11 @@ class Session:
         self._counted = kinds
 
     def _follow_database(self) -> None:
-        self.cluster = Cluster.objects.get(pk=self.cluster.pk)
-        if api_of(self.cluster) is not self.api:
+        cluster = Cluster.objects.filter(pk=self.cluster.pk).first()
+        if cluster is None or api_of(cluster) is not self.api:
             self.over.set()
+            return
+        self.cluster = cluster
         self.drift.check(self.cluster)
         self.facts.note_scarce(self.cluster)
         if reports := self.ledger.take_refusals():

@@ -74,6 +74,10 @@ class Topic:
     def push(self, cluster: Cluster) -> None:
         """Write to the cluster, on its worker's turn and before namespaces. The topic records its own errors."""
 
+    def leave(self, cluster: Cluster) -> bool:
+        """Remove what the topic put in a cluster that is being detached. Gives whether all of it is gone."""
+        return True
+
     def sweep(self, now: datetime) -> None:
         """Follow the clock. Runs every 5 s, maybe twice at once: wake a task for anything slow."""
 
