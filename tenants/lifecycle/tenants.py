@@ -49,22 +49,27 @@ def move_tenant(*, actor: Actor, tenant: Tenant, parent: Tenant) -> Tenant:
     if parent.pk == tenant.parent_id:
         require(actor, Right.MANAGE, tenant)
         return tenant
-    require_from_above(actor, Right.MANAGE, tenant, "Moving")
-    require(actor, Right.MANAGE, parent)
-    tree.check_move(tenant, parent)
-    old_parent, old_parent_id = tenant.parent, tenant.parent_id
     layouts = {cluster: Layout.of(cluster) for cluster in Cluster.objects.all()}
-    tree.reparent(copy.copy(tenant), parent)  # a refusal leaves the caller's object as it was
+    store_move(actor, copy.copy(tenant), parent)  # a refusal leaves the caller's object as it was
     for cluster, before in layouts.items():
         after = Layout.of(cluster)
         shares.check(cluster, before.shares, after.shares)
         check_room(cluster, before, after, parent.lineage)
     tenant.refresh_from_db()
+    return tenant
+
+
+def store_move(actor: Actor, tenant: Tenant, parent: Tenant) -> None:
+    """The caller holds the lock, and checks quota and room afterwards."""
+    require_from_above(actor, Right.MANAGE, tenant, "Moving")
+    require(actor, Right.MANAGE, parent)
+    tree.check_move(tenant, parent)
+    old_parent, old_parent_id = tenant.parent, tenant.parent_id
+    tree.reparent(tenant, parent)
     _forget_refusals(Q(namespace__tenant__path__startswith=tenant.path))
     audit.record(actor, "tenant.moved_out", old_parent, tenant)
     audit.record(actor, "tenant.moved_in", tenant, old={"parent": old_parent_id}, new={"parent": parent.pk})
     needs_push(tenant)
-    return tenant
 
 
 def _listed(rows: Iterable[Model]) -> str:
@@ -97,16 +102,22 @@ def delete_tenant(*, actor: Actor, tenant: Tenant) -> None:
 def move_namespace(*, actor: Actor, namespace: Namespace, tenant: Tenant) -> Namespace:
     """Hand a namespace to another tenant, which must have room for what runs there."""
     lock_tree(namespace, tenant)
-    old = namespace.tenant
-    require(actor, Right.MANAGE, old, tenant)
-    if tenant == old:
+    if tenant == namespace.tenant:
+        require(actor, Right.MANAGE, tenant)
         return namespace
     before = Layout.of(namespace.cluster)
-    namespaces.change(copy.copy(namespace), tenant=tenant)
+    store_namespace_move(actor, copy.copy(namespace), tenant)
     check_room(namespace.cluster, before, Layout.of(namespace.cluster), tenant.lineage)
     namespace.refresh_from_db()
+    return namespace
+
+
+def store_namespace_move(actor: Actor, namespace: Namespace, tenant: Tenant) -> None:
+    """The caller holds the lock, and checks room afterwards."""
+    old = namespace.tenant
+    require(actor, Right.MANAGE, old, tenant)
+    namespaces.change(namespace, tenant=tenant)
     namespace.memberships.update(tenant=tenant)
     _forget_refusals(Q(namespace=namespace))
     audit.record(actor, "namespace.moved_out", old, namespaces.subject(namespace))
     audit.record(actor, "namespace.moved_in", tenant, namespaces.subject(namespace))
-    return namespace

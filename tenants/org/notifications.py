@@ -10,7 +10,7 @@ from email.utils import parseaddr
 from django.conf import settings
 from django.core import mail
 from django.core.mail.backends.base import BaseEmailBackend
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from tenants.org.access import Actor, require_writable
@@ -43,7 +43,7 @@ def mark_read(*, actor: Actor, ids: Iterable[int] | None = None) -> int:
 def send_mail(now: datetime) -> None:
     """Send what is due. A row is claimed before it is sent, so runs that overlap never send it twice."""
     due = Notification.objects.filter(mail_due_at__lte=now)
-    due.filter(user__is_active=False).update(mail_due_at=None)
+    due.filter(Q(user__is_active=False) | Q(user__email__endswith=".invalid")).update(mail_due_at=None)
     if not (notes := list(due.select_related("user").order_by("pk")[:500])):
         return
     try:

@@ -49,6 +49,7 @@ class Extras:
 
     labels: dict[str, str] = field(default_factory=dict)
     annotations: dict[str, str] = field(default_factory=dict)
+    closed: bool = False  # nobody is bound in it, whatever their roles
     wait: str = ""  # why a new namespace must not be opened to its people yet
 
 
