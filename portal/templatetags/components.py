@@ -66,6 +66,20 @@ def quota_bar(standing: Standing) -> SafeString:
     return bar(standing.key, standing.used, standing.effective_limit, guarantee, standing.available)
 
 
+@register.simple_tag
+def share(part: int, whole: int | None) -> SafeString:
+    """A bar beside a figure that says the same."""
+    return format_html(
+        '<svg class="bar" aria-hidden="true"><rect class="bar-used" y="2" width="{}%" height="8" rx="4"/></svg>',
+        round(100 * part / max(part, whole or 1), 1),
+    )
+
+
+@register.simple_tag
+def rails(depth: int) -> SafeString:
+    return SafeString('<span class="rail"></span>' * depth)
+
+
 @register.simple_block_tag
 def empty_state(content: str, symbol: str, heading: str) -> SafeString:
     return format_html(

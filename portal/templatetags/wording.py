@@ -24,7 +24,6 @@ def amount(figure: int | None, key: str) -> str:
     return "–" if figure is None else readable(key, figure)
 
 
-@register.filter
 def limit(figure: int | None, key: str) -> str:
     return "No limit" if figure is None else readable(key, figure)
 
@@ -34,6 +33,31 @@ def free(standing: Standing) -> str:
     if standing.effective_limit is None:
         return "No limit"
     return "Unknown" if standing.available is None else readable(standing.key, standing.available)
+
+
+@register.filter
+def use_of_limit(standing: Standing) -> str:
+    used = "Unknown" if standing.used is None else readable(standing.key, standing.used)
+    return used if standing.effective_limit is None else f"{used} of {readable(standing.key, standing.effective_limit)}"
+
+
+@register.filter
+def oversubscription(standing: Standing) -> str:
+    return f"{standing.children_limits / standing.effective_limit:.1f}×" if standing.effective_limit else "Over"
+
+
+@register.filter
+def change(pair: tuple[int | None, int | None], key: str) -> SafeString:
+    before, after = (limit(figure, key) for figure in pair)
+    if pair[0] == pair[1]:
+        return format_html('<span class="faint">{}</span>', before)
+    return format_html("{} → <strong>{}</strong>", before, after)
+
+
+@register.filter
+def without_link(refusal: str) -> str:
+    """A refusal ends with an address, for those who read it in a terminal. Pages have a link instead."""
+    return refusal.partition(" Ask for more at ")[0]
 
 
 @register.filter

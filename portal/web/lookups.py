@@ -1,5 +1,6 @@
 """From a request to who is acting, and to the things that its address names."""
 
+import re
 from typing import Any, TypeVar
 
 from django.db.models import Exists, Model, OuterRef, QuerySet
@@ -10,8 +11,9 @@ from tenants.clusters.queries import clusters
 from tenants.namespaces.models import Namespace
 from tenants.org import queries as org
 from tenants.org.access import Actor
-from tenants.org.errors import Forbidden, NotFound
+from tenants.org.errors import BadInput, Forbidden, NotFound
 from tenants.org.models import Tenant, User
+from tenants.quota import resources
 
 Row = TypeVar("Row", bound=Model)
 
@@ -49,3 +51,23 @@ def cluster_choice(request: HttpRequest, near: QuerySet[Namespace] | None = None
     else:
         chosen = max(found, key=lambda cluster: getattr(cluster, "is_near", False), default=None)
     return {"clusters": found, "cluster": chosen}
+
+
+def cluster_needed(request: HttpRequest, near: QuerySet[Namespace] | None = None) -> dict[str, Any]:
+    choice = cluster_choice(request, near)
+    if choice["cluster"] is None:
+        raise NotFound("There is no cluster yet. An operator connects one under Operations.")
+    return choice
+
+
+def number_in(request: HttpRequest, name: str) -> int | None:
+    text = request.GET.get(name, "")
+    if text and not re.fullmatch(r"[0-9]{1,12}", text):
+        raise BadInput(f"In the address, {name} must be a whole number.")
+    return int(text) if text else None
+
+
+def resource_in(request: HttpRequest, default: str = "cpu") -> str:
+    """The resource key in the address: `cpu`, or `cpu@urgent` within a priority class."""
+    resource, priority_class = resources.unscoped(request.GET.get("resource") or default)
+    return resources.scoped(resources.canonical(resource), resources.clean_priority_class(priority_class))
