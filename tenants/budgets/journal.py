@@ -1,0 +1,102 @@
+"""The one way that a balance changes. Callers hold the tree lock."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from datetime import date, datetime
+from decimal import Decimal
+
+from django.db.models import Q, Sum
+from django.utils import timezone
+
+from tenants.budgets import alerts, calendar
+from tenants.budgets.models import Entry, Grant, Kind, Place
+from tenants.budgets.money import ZERO, from_cents
+from tenants.org.models import Tenant
+from tenants.org.pushes import needs_push
+
+# The figure of a grant that each kind of entry moves, and in which direction.
+MOVES: dict[str, tuple[str, int]] = {
+    Kind.AWARD: ("amount", 1),
+    Kind.AMENDMENT: ("amount", 1),
+    Kind.INCOME: ("earned", 1),
+    Kind.ALLOCATION: ("allocated", -1),
+    Kind.COMMITMENT: ("committed", -1),
+    **dict.fromkeys((Kind.USAGE, Kind.PURCHASE, Kind.LEASE, Kind.CORRECTION), ("spent", -1)),
+}
+FIGURES = ("amount", "earned", "allocated", "spent", "committed")
+
+
+def about(tenant: Tenant) -> dict[str, str]:
+    return {"path": tenant.path, "tenant_name": tenant.name}
+
+
+def post(grant: Grant | None, kind: Kind, amount: Decimal, **details: str) -> Entry:
+    """`amount` is what it adds to the grant's available funds. `grant` must have been read under the lock."""
+    now = timezone.now()
+    if grant and "path" not in details:
+        details |= about(grant.tenant) if grant.tenant else {"path": grant.path}
+    entry = Entry.objects.create(grant=grant, kind=kind, amount=amount, day=calendar.day_of(now), **details)
+    if grant:
+        figure, sign = MOVES[kind]
+        setattr(grant, figure, getattr(grant, figure) + sign * amount)
+        grant.save(update_fields=[figure])
+        reckon(grant, now)
+    return entry
+
+
+def accrue(charges: Mapping[tuple[int, date, str], int], now: datetime) -> None:
+    """Add cents of use, by grant, day and note, to the pending entries."""
+    if not (charges := {key: number for key, number in charges.items() if number}):
+        return
+    grants = Grant.objects.in_bulk({grant for grant, _, _ in charges})
+    pending = Entry.pending.filter(grant__in=grants, day__gte=min(day for _, day, _ in charges))
+    entries = {(entry.grant_id, entry.day, entry.note): entry for entry in pending}
+    changed = []
+    for (grant, day, note), number in charges.items():
+        entry = entries.get((grant, day, note)) or Entry(
+            grant_id=grant, kind=Kind.USAGE, day=day, note=note, amount=ZERO, posted_at=None
+        )
+        entry.amount -= from_cents(number)
+        grants[grant].spent += from_cents(number)
+        changed.append(entry)
+    Entry.pending.bulk_create(changed, update_conflicts=True, unique_fields=["pk"], update_fields=["amount"])
+    Grant.objects.bulk_create(grants.values(), update_conflicts=True, unique_fields=["pk"], update_fields=["spent"])
+    for row in grants.values():
+        reckon(row, now)
+
+
+def post_pending(which: Q, now: datetime) -> None:
+    Entry.pending.filter(which, amount=ZERO).delete()
+    Entry.pending.filter(which).update(posted_at=now)
+
+
+def reckon(grant: Grant, now: datetime) -> None:
+    """Record that a grant has run out or has funds again, and warn its people."""
+    if grant.closed_at:
+        return
+    if grant.has_run_out != (grant.available <= 0):
+        grant.has_run_out, at = not grant.has_run_out, calendar.second(now)
+        grant.save(update_fields=["has_run_out"])
+        if grant.has_run_out:
+            grant.pauses.create(starts=at)
+        else:
+            grant.pauses.filter(ends=calendar.FOREVER).update(ends=at)
+        funding_changed(grant.holder, at)
+    alerts.warn_of_spending(grant, now)
+
+
+def funding_changed(tenant_id: int, since: int) -> None:
+    """Have use under the tenant priced again from that second, and holds worked out again."""
+    Place.objects.under(tenant_id).redo(since)
+    needs_push()
+
+
+def recompute(grant_ids: Collection[int]) -> dict[int, dict[str, Decimal]]:
+    """The grants' figures, from nothing but the journal."""
+    found: dict[int, dict[str, Decimal]] = defaultdict(lambda: dict.fromkeys(FIGURES, ZERO))
+    for grant, kind, total in (
+        Entry.objects.filter(grant__in=grant_ids).values_list("grant", "kind").annotate(total=Sum("amount"))
+    ):
+        figure, sign = MOVES[kind]
+        found[grant][figure] += sign * total
+    return found
