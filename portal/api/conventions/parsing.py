@@ -71,10 +71,16 @@ class ExactJSONParser(BaseParser):
         return body
 
 
+def _is_streamed(request: Request) -> bool:
+    if request.META["SERVER_PROTOCOL"].startswith("HTTP/2"):  # where no header announces such a body
+        return bool(request.META["wsgi.input"].read(1))
+    return "Transfer-Encoding" in request.headers
+
+
 def body_of(request: Request) -> Any:
     """No body is an empty object."""
     length = request.headers.get("Content-Length", "")
-    if not length and "Transfer-Encoding" in request.headers:
+    if not length and _is_streamed(request):
         # Django would read it as empty, and an approval in part would become one in full.
         raise LengthRequired("Send the body with a Content-Length, not in chunks.")
     if length.isdecimal() and int(length) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:

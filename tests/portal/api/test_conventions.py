@@ -1,6 +1,7 @@
 """What holds for every call: tokens, bodies, paging and errors."""
 
 import base64
+import io
 from datetime import timedelta
 
 import pytest
@@ -86,6 +87,12 @@ def test_a_body_that_is_not_json_is_415(api):
 
 def test_a_chunked_body_is_refused_rather_than_read_as_empty(api):
     assert api.send("POST", "notifications/read/", headers={"Transfer-Encoding": "chunked"}).status_code == 411
+
+
+@pytest.mark.parametrize(("body", "status"), [(b'{"ids": []}', 411), (b"", 200)])
+def test_over_http2_a_body_of_no_stated_length_is_refused_and_no_body_is_not(api, body, status):
+    stream = {"SERVER_PROTOCOL": "HTTP/2", "wsgi.input": io.BytesIO(body)}
+    assert api.send("POST", "notifications/read/", **stream).status_code == status
 
 
 def test_an_id_of_any_size_in_any_path_is_404_or_400(api):
