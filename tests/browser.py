@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 DESKTOP, PHONE = {"width": 1280, "height": 860}, {"width": 360, "height": 740}
 
@@ -35,7 +35,7 @@ def tab(browser, url, session=None, scheme="light", size=DESKTOP):
 
 def flaws(page):
     """Serious findings of axe, and sideways scroll, once the page has loaded its late parts."""
-    page.locator(".loading").wait_for(state="detached")
+    expect(page.locator(".loading")).to_have_count(0, timeout=30_000)
     found = [
         f"{page.url}: {finding['id']} at {finding['nodes'][0]['html'][:200]}"
         for finding in Axe().run(page).response["violations"]

@@ -4,11 +4,13 @@ from functools import cache
 from typing import Any
 
 from django import template
-from django.utils.html import format_html
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from lucide.templatetags.lucide import lucide
 
 from portal.templatetags.wording import amount
+from portal.web.topics import added
 from tenants.quota.queries import Standing
 
 register = template.Library()
@@ -72,6 +74,21 @@ def share(part: int, whole: int | None) -> SafeString:
     return format_html(
         '<svg class="bar" aria-hidden="true"><rect class="bar-used" y="2" width="{}%" height="8" rx="4"/></svg>',
         round(100 * part / max(part, whole or 1), 1),
+    )
+
+
+@register.simple_tag(takes_context=True)
+def panels(context: Any, page: str, subject: Any = None) -> SafeString:
+    """Places for what other topics add to this page."""
+    query = {"cluster": cluster.name} if (cluster := context.get("cluster")) else None
+    return format_html_join(
+        "",
+        '<div class="loading" hx-get="{}" hx-trigger="load" hx-swap="outerHTML"></div>',
+        (
+            [reverse(panel.route, args=[subject.pk] if subject else [], query=query)]
+            for panel in added("panels")
+            if panel.page == page and panel.when(context["actor"], subject)
+        ),
     )
 
 

@@ -21,7 +21,9 @@ _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 @register.filter
 def amount(figure: int | None, key: str) -> str:
-    return "–" if figure is None else readable(key, figure)
+    if figure is None:
+        return "–"
+    return f"−{readable(key, -figure)}" if figure < 0 else readable(key, figure)
 
 
 def limit(figure: int | None, key: str) -> str:

@@ -1,38 +1,25 @@
 """The sections in the sidebar."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.http import HttpRequest
 
 from portal.web.lookups import actor_of
+from portal.web.topics import Section, added
 from tenants.org import notifications
 
-
-class Section(NamedTuple):
-    label: str
-    icon: str
-    path: str
-    for_operators: bool = False
-
-
-GROUPS = {
-    "": [
-        Section("Home", "house", "/"),
-        Section("Get to work", "terminal", "/connect/"),
-        Section("Notifications", "bell", "/notifications/"),
-    ],
-    "Organisation": [
-        Section("Tree", "network", "/tenants/"),
-        Section("Namespaces", "boxes", "/namespaces/"),
-        Section("Requests", "hand", "/requests/"),
-        Section("People", "users", "/people/"),
-    ],
-    "Manage": [
-        Section("Audit trail", "scroll-text", "/audit/"),
-        Section("API tokens", "key-round", "/tokens/"),
-        Section("Operations", "server", "/operator/", for_operators=True),
-    ],
-}
+SECTIONS = [
+    Section("Home", "house", "/", group=""),
+    Section("Get to work", "terminal", "/connect/", group=""),
+    Section("Notifications", "bell", "/notifications/", group=""),
+    Section("Tree", "network", "/tenants/"),
+    Section("Namespaces", "boxes", "/namespaces/"),
+    Section("Requests", "hand", "/requests/"),
+    Section("People", "users", "/people/"),
+    Section("Audit trail", "scroll-text", "/audit/", group="Manage"),
+    Section("API tokens", "key-round", "/tokens/", group="Manage"),
+    Section("Operations", "server", "/operator/", for_operators=True, group="Manage"),
+]
 
 
 def navigation(request: HttpRequest) -> dict[str, Any]:
@@ -40,12 +27,14 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
     if not hasattr(request, "user") or not request.user.is_authenticated:
         return {}
     actor = actor_of(request)
+    groups: dict[str, list[Section]] = {}
+    for section in [*SECTIONS, *added("sections")]:
+        if actor.is_operator or not section.for_operators:
+            groups.setdefault(section.group, []).append(section)
     return {
         "actor": actor,
-        "navigation": [
-            (title, [section for section in sections if actor.is_operator or not section.for_operators])
-            for title, sections in GROUPS.items()
-        ],
+        "navigation": groups.items(),
+        "stylesheets": added("stylesheets"),
         "section": request.path[: request.path.find("/", 1) + 1] or "/",
         "unread": notifications.of(actor).filter(read_at=None).count,
     }

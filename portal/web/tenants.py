@@ -13,6 +13,7 @@ from portal.web.lookups import actor_of, cluster_choice, tenant_of
 from portal.web.namespaces import with_use
 from portal.web.paging import page_of
 from portal.web.standing import explained
+from portal.web.topics import added
 from tenants.lifecycle import previews
 from tenants.lifecycle import tenants as lifecycle
 from tenants.namespaces import queries as namespaces
@@ -39,7 +40,7 @@ def frame(request: HttpRequest, tenant: Tenant) -> dict[str, Any]:
     return {
         "tenant": tenant,
         "lineage": org.lineage(tenant),
-        "tabs": [(reverse(route, args=[tenant.pk]), label) for route, label in TABS.items()],
+        "tabs": [(reverse(route, args=[tenant.pk]), label) for route, label in [*TABS.items(), *added("tenant_tabs")]],
         "may": {right.name.lower(): actor.can(right, tenant) for right in Right},
         "may_set_quota": actor.can_from_above(Right.DELEGATE, tenant),
         "may_move": tenant.parent_id and actor.can_from_above(Right.MANAGE, tenant),

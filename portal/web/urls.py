@@ -1,10 +1,6 @@
 """Routes of the dashboard."""
 
-from collections.abc import Callable
-
-from django.http import HttpResponse
-from django.urls import URLPattern, path
-from django.views.decorators.http import require_http_methods
+from django.urls import include, path
 
 from portal.web import (
     activity,
@@ -21,13 +17,8 @@ from portal.web import (
     tenants,
     tree,
 )
-
-PAGE, BUTTON, FORM = ["GET", "HEAD"], ["POST"], ["GET", "HEAD", "POST"]
-
-
-def route(methods: list[str], pattern: str, view: Callable[..., HttpResponse], name: str) -> URLPattern:
-    return path(pattern, require_http_methods(methods)(view), name=name)
-
+from portal.web.routing import BUTTON, FORM, PAGE, route
+from portal.web.topics import TOPICS
 
 urlpatterns = [
     route(PAGE, "", home.home, "home"),
@@ -85,4 +76,5 @@ urlpatterns = [
     route(FORM, "operator/clusters/<int:pk>/", operations.change, "cluster-change"),
     route(BUTTON, "operator/clusters/<int:pk>/retry/", operations.retry, "cluster-retry"),
     route(FORM, "operator/personal-tenants/", operations.personal_tenants, "personal-tenants"),
+    *(path("", include(f"portal.web.{topic}.urls")) for topic in TOPICS),
 ]

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from django.conf import settings
-from django.urls import reverse
 
 from tenants.clusters import certificates
 
@@ -20,9 +19,10 @@ class Route(NamedTuple):
     target: str  # an attribute of the scene
     allowed: set[str]
     told: set[str] = EVERYONE  # of the others, these get 403 and the rest 404
-    body: dict | None = None  # for a POST; a string that starts with @ is the id of that attribute
+    body: object = None  # for a POST: a dict, in which "@x" is the id of scene.x, or a function of the scene
     query: str = ""
-    is_button: bool = False
+    is_button: bool = False  # it answers POST only
+    is_page: bool = True  # false for a part of a page, or a file
 
 
 SEARCH = "?q=i"  # matches something in every branch
@@ -31,10 +31,10 @@ ROUTES = {
     "home": Route("", EVERYONE),
     "connect": Route("", EVERYONE, body={"renewing": "on"}),
     "tree": Route("", EVERYONE, query=SEARCH),
-    "tenant-choices": Route("", EVERYONE, query="?find=i"),
+    "tenant-choices": Route("", EVERYONE, query="?find=i", is_page=False),
     "tenant": Route("vision", SEERS, SEERS),
-    "tenant-branch": Route("physics", SEERS, SEERS),
-    "tenant-usage": Route("vision", READERS, SEERS),
+    "tenant-branch": Route("physics", SEERS, SEERS, is_page=False),
+    "tenant-usage": Route("vision", READERS, SEERS, is_page=False),
     "tenant-children": Route("vision", READERS, SEERS),
     "tenant-namespaces": Route("vision", READERS, SEERS),
     "tenant-people": Route("vision", READERS, SEERS),
@@ -78,22 +78,9 @@ ROUTES = {
     "notification": Route("note", {"student"}, set(), {}, is_button=True),
     "audit": Route("", EVERYONE, query=SEARCH),
     "operations": Route("", OPERATOR),
-    "cluster-manifest": Route("", OPERATOR),
+    "cluster-manifest": Route("", OPERATOR, is_page=False),
     "cluster-new": Route("", OPERATOR, body=CLUSTER | {"name": "second"}),
     "cluster-change": Route("cluster", OPERATOR, body=CLUSTER),
     "cluster-retry": Route("cluster", OPERATOR, body={}, is_button=True),
     "personal-tenants": Route("", OPERATOR, body={"parent": "@empty"}),
 }
-
-
-def address(scene, name):
-    target = ROUTES[name].target
-    return reverse(name, args=[getattr(scene, target).pk] if target else [])
-
-
-def body_of(scene, name):
-    return {k: getattr(scene, v[1:]).pk if v.startswith("@") else v for k, v in ROUTES[name].body.items()}
-
-
-def pages_of(scene, role):
-    return [address(scene, name) for name, route in ROUTES.items() if role in route.allowed and not route.is_button]

@@ -9,8 +9,9 @@ from django.test.utils import CaptureQueriesContext
 
 from portal.web.urls import urlpatterns
 from tenants.org.models import AuditEntry
-from tests.portal.web.routes import EVERYONE, ROUTES, address, body_of
+from tests.portal.web.routes import EVERYONE
 from tests.portal.web.scene import signed_in, submit, words
+from tests.portal.web.table import ROUTES, address, body_of
 
 HUMANITIES = ["Humanities", "History", "history", "historian"]
 OUTSIDE_VISION = [*HUMANITIES, "Chemistry", "Optics", "optics", "lens", "stranger@"]
@@ -34,7 +35,8 @@ def leaks(role, response):
 
 
 def test_the_table_has_every_route():
-    assert set(ROUTES) == {pattern.name for pattern in urlpatterns}
+    names = [each.name for entry in urlpatterns for each in getattr(entry, "url_patterns", [entry])]
+    assert sorted(ROUTES) == sorted(names)
 
 
 def test_anonymous_visitors_are_sent_to_sign_in(scene):

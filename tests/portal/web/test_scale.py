@@ -7,8 +7,8 @@ from django.test.utils import CaptureQueriesContext
 from tenants.namespaces.models import Namespace
 from tenants.org.models import AuditEntry, Membership, Tenant, User
 from tenants.quota.models import Allocation, QuotaRequest
-from tests.portal.web.routes import pages_of
 from tests.portal.web.scene import signed_in
+from tests.portal.web.table import pages_of
 
 MOST_QUERIES = 12
 

@@ -1,0 +1,5 @@
+"""The dashboard's pages for nodes and leases."""
+
+from portal.web.topics import Additions
+
+ADDITIONS = Additions()

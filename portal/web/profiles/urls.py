@@ -1,0 +1,5 @@
+"""Routes of the pages for namespace profiles and adoption."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

@@ -1,0 +1,5 @@
+"""The dashboard's pages for queueing schedulers."""
+
+from portal.web.topics import Additions
+
+ADDITIONS = Additions()

@@ -1,0 +1,7 @@
+"""Rows of the table of roles by routes, for nodes and leases."""
+
+ROUTES = {}
+
+
+def prepare(scene):
+    """Add to the scene, as attributes, what these routes aim at."""
