@@ -212,6 +212,7 @@ def _allocations(actor: Actor) -> QuerySet[Allocation]:
 
 
 class Allocations(Topic):
+    tag = "Quota"
     rows = staticmethod(_allocations)
 
     @call(status=204)

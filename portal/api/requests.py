@@ -145,6 +145,7 @@ class Requests(Topic):
 
 
 class Deciders(Topic):
+    tag = "Requests"
     rows = staticmethod(org.tenants)
 
     @call(DecidersAnswer)

@@ -95,6 +95,7 @@ class Memberships(Topic):
 
 
 class Roles(Topic):
+    tag = "Memberships"
     rows = staticmethod(org.tenants)
 
     @listing(MembershipAnswer, RoleFilters)

@@ -1,5 +1,9 @@
 """Settings of the REST API."""
 
+from importlib import import_module as _import
+
+from portal.api import PACKAGES as _PACKAGES
+
 API_APPS = ["rest_framework", "drf_spectacular", "drf_spectacular_sidecar"]
 
 REST_FRAMEWORK = {
@@ -21,6 +25,7 @@ SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {
         "NamespaceState": "tenants.namespaces.models.State",
         "RequestState": "tenants.quota.models.RequestState",
+        **{name: path for package in _PACKAGES for name, path in _import(f"portal.api.{package}").ENUMS.items()},
     },
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",

@@ -1,11 +1,13 @@
 """Routes of the REST API."""
 
-from django.urls import URLPattern, path, re_path
+from django.urls import include, path, re_path
 
+from portal.api import PACKAGES
 from portal.api.audit import Audit
 from portal.api.clusters import Clusters
 from portal.api.conventions.bearer import RENEWAL_ROUTE
-from portal.api.conventions.calls import NoSuchCall, Topic
+from portal.api.conventions.calls import NoSuchCall
+from portal.api.conventions.routing import CLUSTER, QUOTA, TENANT, route
 from portal.api.namespaces import Namespaces
 from portal.api.notifications import Notifications
 from portal.api.people import People
@@ -16,14 +18,6 @@ from portal.api.schema import Docs, Schema
 from portal.api.site import Site
 from portal.api.tokens import Tokens
 from portal.api.tree import Tenants
-
-
-def route(pattern: str, topic: type[Topic], name: str | None = None, **calls: str) -> URLPattern:
-    return path(pattern, topic.as_view(dict(calls)), name=name)
-
-
-TENANT, CLUSTER = "tenants/<int:id>/", "clusters/<slug:cluster>/"
-QUOTA = f"{TENANT}quota/<slug:cluster>/"
 
 urlpatterns = [
     route("tenants/", Tenants, get="list_tenants", post="create_tenant"),
@@ -78,6 +72,7 @@ urlpatterns = [
     route("install-manifest/", Clusters, get="get_install_manifest"),
     route("settings/", Site, get="get_settings", patch="change_settings"),
     route("health/", Site, get="get_health"),
+    *(path("", include(f"portal.api.{package}.urls")) for package in PACKAGES),
     path("schema/", Schema.as_view(), name="api-schema"),
     path("docs/", Docs.as_view(), name="api-docs"),
     re_path("", NoSuchCall.as_view()),

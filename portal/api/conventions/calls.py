@@ -27,6 +27,8 @@ Handler = Callable[..., Any]
 class Topic(ViewSet):
     """The calls about one kind of thing."""
 
+    # Its heading in the schema, where that is not the name of the class.
+    tag = ""
     # What the path's `id` is looked up in.
     rows: Callable[[Actor], QuerySet[Any]]
 

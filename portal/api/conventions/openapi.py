@@ -29,7 +29,7 @@ class Operation(AutoSchema):
         return self.get_operation_id().replace("_", " ").capitalize()
 
     def get_tags(self) -> list[str]:
-        return [type(self.view).__name__]
+        return [getattr(self.view, "tag", "") or type(self.view).__name__]
 
     def _get_response_bodies(self, direction: Direction = "response") -> dict[str, Any]:
         error = self._get_response_for_code(Error, "4XX", direction=direction)

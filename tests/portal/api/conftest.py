@@ -21,6 +21,7 @@ from tenants.org.actions.tokens import create_token
 from tenants.quota import requests
 from tenants.quota.models import Source
 from tests.cast import acting, pod
+from tests.portal.api.table import packages
 
 
 class _StandIn(BaseHTTPRequestHandler):
@@ -100,8 +101,16 @@ def ids(campus, reachable):
 
 
 @pytest.fixture
-def addresses(ids):
+def every_id(campus, ids):
+    """`ids`, and those of what the API's packages add."""
+    return vars(ids) | {name: row.pk for package in packages() for name, row in package.fill(campus).items()}
+
+
+@pytest.fixture
+def addresses(every_id):
     """Turns a path of the schema into one that names a real row."""
-    rows = {"tenants": ids.vision, "requests": ids.request, "namespaces": ids.namespace, "allocations": ids.boost}
-    rows |= {"memberships": ids.membership, "group-mappings": ids.mapping, "people": ids.student, "tokens": ids.token}
-    return lambda path: path.format(id=rows.get(path.split("/")[0]), cluster="main")
+    rows = {"tenants": "vision", "requests": "request", "namespaces": "namespace", "allocations": "boost"}
+    rows |= {"memberships": "membership", "group-mappings": "mapping", "people": "student", "tokens": "token"}
+    for package in packages():
+        rows |= package.ROWS
+    return lambda path: path.format(id=every_id.get(rows.get(path.split("/")[0])), cluster="main")

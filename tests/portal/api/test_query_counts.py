@@ -8,6 +8,7 @@ from tenants.namespaces.models import Namespace, Refusal
 from tenants.org.models import AuditEntry, GroupMapping, Membership, Notification, Tenant, Token, User
 from tenants.quota.models import Allocation, QuotaRequest
 from tests.portal.api.callers import calling, operations
+from tests.portal.api.table import packages
 
 MOST = 12
 FILTERED = ["requests/?waiting_for_me=true", "namespaces/?mine=true", "clusters/main/quota/?priority_class=urgent"]
@@ -38,6 +39,8 @@ def grow(campus, size):
     ]
     for alike in zip(*rows, strict=True):
         type(alike[0]).objects.bulk_create(alike)
+    for package in packages():
+        package.grow(campus, tenants)
     # Finding the operators is one more query, so at either size the first page has a request that waits for them.
     QuotaRequest.objects.filter(tenant=tenants[-1]).update(
         passed=[{"tenant": pk, "by": "", "note": ""} for pk in parent.lineage]

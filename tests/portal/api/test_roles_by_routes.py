@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import NamedTuple
 
 from django.urls import resolve
 
@@ -10,20 +9,22 @@ from portal.api import urls
 from portal.local.processes import free_port
 from tenants.org.models import AuditEntry, Push
 from tests.portal.api.callers import Caller, calling, operations, undone
-
-# `reader` is an operator's read-only token. `inside` is an operator's token confined to Vision Lab, and `outside` the
-# head's, confined to Optics. `kubeconfig` is the token in the student's renewing kubeconfig.
-PEOPLE = {"operator", "dean", "head", "leader", "student", "viewer", "bursar", "visitor", "historian", "stranger"}
-EVERYONE = PEOPLE | {"reader", "inside", "outside"}
-READERS = {"operator", "reader", "dean", "head", "leader", "student", "viewer", "bursar", "inside"}
-SEERS = READERS | {"visitor"}
-ADMINS_ABOVE = {"operator", "head"}
-ADMINS = ADMINS_ABOVE | {"leader", "inside"}
-QUOTA_ADMINS_ABOVE = ADMINS_ABOVE | {"dean"}
-SEE_PHYSICS = SEERS | {"outside"}
-SEE_BOTH_LABS = {"operator", "reader", "dean", "head", "bursar"}
-OPERATOR, OPERATORS = {"operator"}, {"operator", "reader"}
-WITH_A_ROLE = PEOPLE - {"stranger"}
+from tests.portal.api.table import (
+    ADMINS,
+    ADMINS_ABOVE,
+    EVERYONE,
+    OPERATOR,
+    OPERATORS,
+    PEOPLE,
+    QUOTA_ADMINS_ABOVE,
+    READERS,
+    SEE_BOTH_LABS,
+    SEE_PHYSICS,
+    SEERS,
+    WITH_A_ROLE,
+    Call,
+    packages,
+)
 
 SCIENCE = "science|physics|chemistry|optics|vision|(dean|head|leader|student|viewer|bursar|visitor)@"
 HUMANITIES = "humanities|histor"
@@ -37,16 +38,6 @@ NEVER_TOLD = {
     **dict.fromkeys(["stranger", "kubeconfig", "anonymous"], f"{SCIENCE}|{HUMANITIES}"),
 }
 CPU = {"cpu": {"limit": "9"}}
-
-
-class Call(NamedTuple):
-    """Those who `may` get `status`. Of the rest, those who `see` what it names get 403, and the others 404."""
-
-    line: str
-    may: set
-    see: set = frozenset()
-    body: dict | None = None
-    status: int = 200
 
 
 TABLE = [
@@ -157,6 +148,7 @@ TABLE = [
     Call("GET settings/", OPERATORS, EVERYONE),
     Call("PATCH settings/", OPERATOR, SEE_PHYSICS, {"personal_parent": "$science"}),
     Call("GET health/", OPERATORS, EVERYONE),
+    *(call for package in packages() for call in package.TABLE),
 ]
 PUBLIC = ["schema/", "docs/"]
 
@@ -171,13 +163,17 @@ def callers(campus):
     }
 
 
-def spelt_out(call, values):
+def send(caller, call, values):
     method, path = re.sub(r"\$(\w+)", lambda name: str(values[name[1]]), call.line).split()
-    return (
-        method,
-        path,
-        call.body and re.sub(r'"\$(\w+)"', lambda name: json.dumps(values[name[1]]), json.dumps(call.body)),
-    )
+    body = call.body
+    if isinstance(body, dict):
+        body = re.sub(r'"\$(\w+)"', lambda name: json.dumps(values[name[1]]), json.dumps(body))
+    return caller.send(method, path, body, content_type=call.content_type)
+
+
+def routes(patterns):
+    for route in patterns:
+        yield from routes(route.url_patterns) if hasattr(route, "url_patterns") else [route]
 
 
 def expected(call, name):
@@ -188,7 +184,7 @@ def expected(call, name):
 
 def told_too_much(name, response):
     return name in NEVER_TOLD and re.findall(
-        NEVER_TOLD[name], re.sub(r"tenure_[\w-]+|[\w+/=]{40,}", "", response.text), re.I
+        NEVER_TOLD[name], re.sub(r"tenure_[\w-]+|[\w+/=]{40,}", "", response.content.decode(errors="replace")), re.I
     )
 
 
@@ -201,24 +197,24 @@ def test_every_route_and_method_is_in_the_table():
     for call in TABLE:
         method, path = re.sub(r"\$\w+", "1", call.line).partition("?")[0].split()
         in_table.add((method.lower(), resolve(f"/api/v1/{path}").route.removeprefix("api/v1/")))
-    *routes, _no_such_call = urls.urlpatterns
+    *calls, _no_such_call = routes(urls.urlpatterns)
     served = {
         (method, str(route.pattern))
-        for route in routes
+        for route in calls
         for method in getattr(route.callback, "actions", ["get"])
         if method != "head"
     }
     assert served == in_table | {("get", path) for path in PUBLIC}
 
 
-def test_each_caller_can_do_and_learn_only_what_the_table_says(campus, ids):
-    values = vars(ids) | {"server": f"https://127.0.0.1:{free_port()}", "ca": campus.cluster.ca}
+def test_each_caller_can_do_and_learn_only_what_the_table_says(campus, every_id):
+    values = every_id | {"server": f"https://127.0.0.1:{free_port()}", "ca": campus.cluster.ca}
     everyone, faults = callers(campus), []
     before = writes()
     for call in TABLE:
         for name, caller in everyone.items():
             with undone():
-                response = caller.send(*spelt_out(call, values))
+                response = send(caller, call, values)
                 harmless = response.status_code >= 400 or "dry_run" in call.line
                 if harmless and not call.line.startswith("GET") and writes() != before:
                     faults.append(f"{call.line} as {name} wrote something")
@@ -229,15 +225,15 @@ def test_each_caller_can_do_and_learn_only_what_the_table_says(campus, ids):
     assert faults == []
 
 
-def test_what_is_hidden_reads_exactly_like_what_is_missing(campus, ids):
-    historian, missing = calling(campus.historian), dict.fromkeys(vars(ids), 999_999)
+def test_what_is_hidden_reads_exactly_like_what_is_missing(campus, every_id):
+    historian, missing = calling(campus.historian), dict.fromkeys(every_id, 999_999)
     for call in TABLE:
         if expected(call, "historian") == 404:
-            hidden = historian.expect(404, *spelt_out(call, vars(ids)))
-            assert hidden == historian.expect(404, *spelt_out(call, missing)), call
+            hidden, absent = send(historian, call, every_id), send(historian, call, missing)
+            assert (hidden.status_code, hidden.text) == (404, absent.text), call
 
 
-def test_no_filter_or_search_reaches_another_branch(campus, ids):
+def test_no_filter_or_search_reaches_another_branch(campus, ids, every_id):
     historian, operator = calling(campus.historian), calling(campus.operator)
     theirs = {"namespace": ids.namespace, "user": ids.student} | dict.fromkeys(
         ["tenant", "under", "parent"], ids.vision
@@ -245,6 +241,8 @@ def test_no_filter_or_search_reaches_another_branch(campus, ids):
     words = {"search": "vision", "name": "vision", "email": "student@example.edu", "actor": "student@example.edu"}
     tried = 0
     for method, template, described in operations():
+        if "{id}" in template and not template.startswith("tenants/"):
+            continue
         path = template.format(id=campus.history.pk, cluster="main")
         for name in (found["name"] for found in described.get("parameters", ()) if method == "GET"):
             if name in theirs:

@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+import socket
 from urllib.parse import urlsplit
 
 import pytest
@@ -28,8 +29,21 @@ def test_the_schema_comes_as_yaml_too():
     assert yaml.safe_load(Caller().send("GET", "schema/?format=yaml").content) == Caller().get("schema/")
 
 
-def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(campus, ids, addresses):
-    """Cases go through the test client and are undone, so no address that they make up is ever called."""
+@pytest.fixture
+def own_servers_only(monkeypatch, settings, stand_in):
+    """An address that a case makes up is never called."""
+    own, look_up = {urlsplit(url).netloc for url in (stand_in, settings.REDIS_URL)}, socket.getaddrinfo
+
+    def guarded(host, port, *more, **options):
+        if f"{host}:{port}" not in own:
+            raise socket.gaierror(socket.EAI_NONAME, "not one of the tests' own servers")
+        return look_up(host, port, *more, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+
+
+def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(campus, ids, addresses, own_servers_only):
+    """Cases go through the test client, and each is undone."""
     operator = Caller(secret_of(campus.operator))
     # Made-up ids would stop nearly every case at a 404.
     real = {"cluster": "main", "namespace": ids.namespace, "user": ids.student}

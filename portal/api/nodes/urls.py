@@ -1,0 +1,5 @@
+"""Routes for nodes and leases."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

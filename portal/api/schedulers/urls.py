@@ -1,0 +1,5 @@
+"""Routes for queueing schedulers."""
+
+from django.urls import URLPattern
+
+urlpatterns: list[URLPattern] = []

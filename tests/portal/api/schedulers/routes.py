@@ -1,0 +1,12 @@
+"""What the tests of every call need to know about queueing schedulers. See `table.py`."""
+
+TABLE = []
+ROWS = {}
+
+
+def fill(campus):
+    return {}
+
+
+def grow(campus, tenants):
+    pass
