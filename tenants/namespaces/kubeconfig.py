@@ -32,7 +32,7 @@ def _require_a_role(actor: Actor) -> User:
     return user
 
 
-def _account_token(user: User, cluster: Cluster, life: timedelta) -> Object:
+def account_token(user: User, cluster: Cluster, life: timedelta) -> Object:
     """A token says only who someone is. What they may do is in the bindings, so it follows their roles."""
     account = manifests.account(manifests.Person(user.key, user.email))
     path = adapter.SERVICE_ACCOUNT.path(labels.PEOPLE_NAMESPACE, account["metadata"]["name"]) + "/token"
@@ -49,7 +49,7 @@ def _account_token(user: User, cluster: Cluster, life: timedelta) -> Object:
 
 def exec_credential(*, actor: Actor, cluster: Cluster) -> Object:
     """What a renewing kubeconfig fetches each time kubectl runs."""
-    status = _account_token(_require_a_role(actor), cluster, RENEWED_LIFE)
+    status = account_token(_require_a_role(actor), cluster, RENEWED_LIFE)
     return {"apiVersion": EXEC_VERSION, "kind": "ExecCredential", "status": status}
 
 
@@ -89,15 +89,20 @@ def issue_kubeconfig(*, actor: Actor, cluster: Cluster, renewing: bool, namespac
     if namespace and namespace.cluster_id != cluster.pk:
         raise BadInput(f"{namespace} is not on {cluster}.", field="namespace")
     if not renewing:
-        credentials = {"token": _account_token(user, cluster, INLINE_LIFE)["token"]}
+        credentials = {"token": account_token(user, cluster, INLINE_LIFE)["token"]}
     else:
         credentials = _by_provider(cluster) if uses_provider(cluster) else _renewing(actor, cluster)
     open_to_them = queries.mine(actor).filter(cluster=cluster, delete_asked_at=None).order_by("pk")
     first = [namespace.name] if namespace else []
     names = list(dict.fromkeys([*first, *open_to_them.values_list("name", flat=True)[:50]])) or ["default"]
     who = f"{user.email}@{cluster}"
-    server = {"server": cluster.server, "certificate-authority-data": base64.b64encode(cluster.ca.encode()).decode()}
     audit.record(actor, "kubeconfig.issued", None, who, new={"renewing": renewing})
+    return written(cluster, who, credentials, names)
+
+
+def written(cluster: Cluster, who: str, credentials: Object, names: list[str]) -> str:
+    """A kubeconfig with a context for each of these namespaces, the first being the current one."""
+    server = {"server": cluster.server, "certificate-authority-data": base64.b64encode(cluster.ca.encode()).decode()}
     config = {
         "apiVersion": "v1",
         "kind": "Config",

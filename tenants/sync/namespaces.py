@@ -51,7 +51,8 @@ def push_batch(cluster: Cluster) -> None:
         return next((more[row.pk].wait for more in extras if row.pk in more and more[row.pk].wait), "")
 
     def reconcile(row: Namespace) -> Outcome:
-        access = [] if row.delete_asked_at else manifests.access(row, cluster, roles[row.pk])
+        closed = row.delete_asked_at or any(more[row.pk].closed for more in extras if row.pk in more)
+        access = [] if closed else manifests.access(row, cluster, roles[row.pk])
         own = manifests.namespace_object(row)
         for more in (more[row.pk] for more in extras if row.pk in more):
             own["metadata"]["labels"] |= more.labels
