@@ -25,15 +25,16 @@ class ControlPlane:
     def __init__(self, processes: Processes, directory: Path, port: Callable[[str], int]) -> None:
         self.processes, self.directory, self._port = processes, directory, port
         self.token = kept(directory / "admin-token", lambda: secrets.token_hex(24))
+        self._scheduler_token = kept(directory / "scheduler-token", lambda: secrets.token_hex(24))
         self.server = f"https://{LOOPBACK}:{port('kube-apiserver')}"
         self.ca = certificates.authority(directory)
-        self.kubeconfig = write_private(directory / "kubeconfig", self._kubeconfig())
+        self.kubeconfig = write_private(directory / "kubeconfig", self._kubeconfig(self.token))
 
     @property
     def admin(self) -> Kubernetes:
         return adapter.connect(self.server, self.ca, self.token)
 
-    def _kubeconfig(self) -> str:
+    def _kubeconfig(self, token: str) -> str:
         cluster = {"server": self.server, "certificate-authority-data": base64.b64encode(self.ca.encode()).decode()}
         return yaml.safe_dump(
             {
@@ -41,7 +42,7 @@ class ControlPlane:
                 "kind": "Config",
                 "current-context": "demo",
                 "clusters": [{"name": "demo", "cluster": cluster}],
-                "users": [{"name": "admin", "user": {"token": self.token}}],
+                "users": [{"name": "admin", "user": {"token": token}}],
                 "contexts": [{"name": "demo", "context": {"cluster": "demo", "user": "admin"}}],
             }
         )
@@ -56,7 +57,10 @@ class ControlPlane:
         directory = self.directory
         certificate, key = certificates.server_files(directory, LOOPBACK)
         kept(directory / "accounts.key", lambda: certificates.new_key(PrivateFormat.TraditionalOpenSSL))
-        write_private(directory / "tokens.csv", f"{self.token},admin,admin,system:masters\n")
+        users = [(self.token, "admin"), (self._scheduler_token, "system:kube-scheduler")]
+        write_private(
+            directory / "tokens.csv", "".join(f"{token},{user},{user},system:masters\n" for token, user in users)
+        )
         # Whoever reaches etcd owns the cluster, so it asks even other users of this machine for a certificate.
         store, peer = (f"https://{LOOPBACK}:{self._port(name)}" for name in ("etcd", "etcd-peer"))
         tls = {"cert_file": certificate, "key_file": key, "trusted_ca_file": "ca.crt", "client_cert_auth": "true"}
@@ -117,7 +121,8 @@ class ControlPlane:
             kube_api_burst=1000,
             **common,
         )
-        self._start("kube-scheduler", **common)
+        own = write_private(self.directory / "scheduler-kubeconfig", self._kubeconfig(self._scheduler_token))
+        self._start("kube-scheduler", **common | {"kubeconfig": own})
         self.processes.start("nodes", python("portal.local.nodes", self.server, self.directory), cwd=SOURCE)
 
     def install_tenure(self) -> str:

@@ -56,7 +56,9 @@ class Kubelet:
         metadata, status = pod["metadata"], pod["status"]
         name, namespace = metadata["name"], metadata["namespace"]
         if metadata.get("deletionTimestamp"):
-            if metadata.get("deletionGracePeriodSeconds"):
+            if metadata.get("finalizers") and status["phase"] in ("Pending", "Running"):
+                self.api.patch(adapter.POD, name, namespace, {"status": {"phase": "Failed"}}, "status")
+            elif metadata.get("deletionGracePeriodSeconds"):
                 self.api.delete(adapter.POD, name, namespace, uid=metadata["uid"], gracePeriodSeconds=0)
             return
         confirmed = [container.get("resources") for container in status.get("containerStatuses", ())]

@@ -14,6 +14,8 @@ NAMESPACE_KEY = "tenure.internal/namespace-key"
 SWITCH = "tenure.internal/switch"
 AGGREGATE_TO = "admin.tenure.internal/aggregate-to-"
 
+GUEST = "tenure-guest"  # the priority class of pods that run on lent nodes
+
 SYSTEM_NAMESPACE = "tenure-system"
 PEOPLE_NAMESPACE = "tenure-people"
 PROBE_NAMESPACE = "tenure-probe"

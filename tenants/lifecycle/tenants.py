@@ -11,6 +11,7 @@ from tenants.clusters.models import Cluster
 from tenants.lifecycle.layouts import Layout, check_room
 from tenants.namespaces import actions as namespaces
 from tenants.namespaces.models import Namespace, Refusal
+from tenants.nodes import holders
 from tenants.org import audit
 from tenants.org.access import Actor, Right, require, require_from_above
 from tenants.org.actions import tree
@@ -66,6 +67,8 @@ def store_move(actor: Actor, tenant: Tenant, parent: Tenant) -> None:
     tree.check_move(tenant, parent)
     old_parent, old_parent_id = tenant.parent, tenant.parent_id
     tree.reparent(tenant, parent)
+    for cluster in Cluster.objects.filter(nodes__owner__isnull=False).distinct():
+        holders.restate(cluster)
     _forget_refusals(Q(namespace__tenant__path__startswith=tenant.path))
     audit.record(actor, "tenant.moved_out", old_parent, tenant)
     audit.record(actor, "tenant.moved_in", tenant, old={"parent": old_parent_id}, new={"parent": parent.pk})

@@ -79,7 +79,7 @@ def standings(
         lineage = paths[tenant.pk]
         shown = keys or {
             *ALWAYS_SHOWN,
-            *(key for pk in lineage for key in listed[pk]),
+            *(key for pk in lineage for key, rows in listed[pk].items() if _is_worth_showing(key, rows)),
             *(key for key in reading.used.get(tenant.pk, ()) if "@" not in key and key != "count/pods"),
         }
         result[tenant.pk] = {
@@ -87,6 +87,11 @@ def standings(
             for key in sorted(shown, key=in_order)
         }
     return result
+
+
+def _is_worth_showing(key: str, rows: list[Allocation]) -> bool:
+    # A node brings figures for pods, scratch space and huge pages too, which say little unless someone limits them.
+    return any(row.source in (Source.DELEGATED, Source.BOOST) or "/" in key for row in rows)
 
 
 def _children(tenants: Iterable[Tenant], cluster: Cluster, now: datetime) -> dict[tuple[int, str], tuple[int, int]]:

@@ -11,6 +11,17 @@ RECOUNTING = "Tenure is recounting this cluster's usage; retry shortly."
 NO_LEDGER = "Tenure cannot reach its ledger, so cannot check quota; retry shortly."
 TOO_MANY_RESOURCES = f"One object can use {MOST_RESOURCES} different resources at most."
 PROBE_ANSWER = "Tenure answered probe "
+_PLACEMENT = {
+    "blanket": "A toleration here would open nodes that other groups own. Tolerate taints by their keys instead.",
+    "toleration": "A toleration or affinity here names nodes that {tenant_name} does not hold. Leave it out: "
+    "pods are given what they need for their own nodes.",
+    "node": "The node {node} is dedicated to another group, or is changing hands. Let the scheduler choose.",
+    "pinned": "A guest, or a pod that asks for held nodes only, cannot set nodeName. Use a nodeSelector.",
+    "no nodes": "This pod asks for held nodes only, and {tenant_name} holds none here. Leave the label "
+    "tenure.internal/nodes out, or lease some at {url}/nodes/",
+    "no guests": "This cluster runs a queueing scheduler, so it has no guests. Leave priorityClassName out.",
+    "unsteered": "This namespace is still being given its nodes; retry shortly.",
+}
 STRANGER = "This caller is not a registered cluster."
 
 
@@ -35,6 +46,8 @@ def message(refusal: dict[str, Any], cluster: str, kind: str, priority_class: st
     why = refusal["why"]
     if why == "stranger":
         return STRANGER
+    if why in _PLACEMENT:
+        return _PLACEMENT[why].format_map(refusal)
     if why == "said":
         return refusal["message"]
     if why == "recounting":

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from tenants.clusters.labels import GUEST
 from tenants.quota.quantities import LARGEST, thousandths
 from tenants.quota.resources import CLAIMS, PODS, SERVICES, STORAGE_CLASS, scoped
 
@@ -25,6 +26,16 @@ def size_of(kind: str, found: Object, now: float) -> Size:
     return {f"count/{kind}": 1}
 
 
+def requests_of(pod: Object) -> Size:
+    """What a pod takes of a node, whatever quota that counts against."""
+    return {name: _whole(name, milli) for name, milli in _pod_total(pod["spec"], {}, "requests").items() if milli}
+
+
+def allocatable_of(node: Object) -> Size:
+    stated = _parsed(node.get("status", _NOTHING).get("allocatable", _NOTHING))
+    return {name: _whole(name, milli) for name, milli in stated.items() if milli and "attachable-volumes" not in name}
+
+
 def unstated_limits(pod: Object) -> list[str]:
     """The `limits.X` for which the pod has no ceiling, so that no quota on them could hold it."""
     spec = pod["spec"]
@@ -36,7 +47,8 @@ def unstated_limits(pod: Object) -> list[str]:
         if not (_is_ceiling(own, name) or all(_is_ceiling(limits, name) for limits in containers))
     ]
     if priority_class := spec.get("priorityClassName"):
-        unstated += [scoped(resource, priority_class) for resource in unstated]
+        in_class = [scoped(resource, priority_class) for resource in unstated]
+        return in_class if priority_class == GUEST else unstated + in_class
     return unstated
 
 
@@ -123,7 +135,11 @@ def _pod(pod: Object, now: float) -> Size:
             if milli and name in LIMITABLE:
                 size[f"limits.{name}"] = _whole(name, milli)
     if priority_class := spec.get("priorityClassName"):
-        size |= {scoped(name, priority_class): amount for name, amount in size.items()}
+        in_class = {scoped(name, priority_class): amount for name, amount in size.items()}
+        # A guest's compute is the lender's, and counts only against quota for guests.
+        size = in_class | {
+            name: n for name, n in size.items() if priority_class != GUEST or name in (PODS, "count/pods")
+        }
     return size
 
 

@@ -31,7 +31,8 @@ Ask = TypedDict(
         "base": int,  # the resourceVersion that an update is made against; 0 for a create
         "unstated": list[str],
         "class": str,
-        "held_only": bool,  # the pod can run only on nodes that its tenant holds
+        "claims": dict[str, Any],  # about where a pod may run
+        "unpaid": bool,  # the pod can run only where nobody is charged for it
         "dry_run": bool,
         "observe": bool,
     },
@@ -53,7 +54,8 @@ class Gate:
         self._senders: dict[_Line, asyncio.Task[None]] = {}
 
     def ask(self, cluster: str, ask: Ask) -> asyncio.Future[Answer]:
-        """Check and reserve. An ask with only a secret checks that alone."""
+        """Check and reserve. With no size only the claims are checked; with neither, the answer is the namespace's
+        `holders`; with no namespace, only the secret is checked."""
         return self.run("reserve", cluster, ask)
 
     def run(self, script: str, cluster: str, ask: object) -> asyncio.Future[Any]:

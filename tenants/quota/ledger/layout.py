@@ -5,6 +5,7 @@ Under each cluster's prefix:
     meta              epoch and Redis run, secrets' hashes, `counted:KIND` once a kind's count is complete
     tenants           id -> parent, name, limits, effective guarantees, priority classes held
     namespaces        name -> tenant
+    nodes             name -> the tenant whose subtree may place pods there, for nodes outside the shared pool
     used:ID, idle:ID  resource -> the subtree's usage; the guarantees below it that stand idle
     in:NAMESPACE      resource -> usage, for every namespace, a tenant's or not
     entries:KIND      namespace/name -> claims by UID
@@ -29,7 +30,8 @@ def prefix(cluster: str) -> str:
 @cache
 def script(name: str) -> str:
     here = Path(__file__).parent
-    return (here / "tree.lua").read_text() + (here / f"{name}.lua").read_text()
+    parts = ["tree", "placement", name] if name == "reserve" else ["tree", name]
+    return "".join((here / f"{part}.lua").read_text() for part in parts)
 
 
 def digest(secret: str) -> str:

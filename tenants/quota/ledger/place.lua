@@ -1,5 +1,5 @@
 -- Change the tree, carrying usage along. ARGV: the stamp that the writer read, then changed tenants, changed
--- namespaces and fields to set in `meta` (policy.py). An empty record removes.
+-- namespaces, changed nodes and fields to set in `meta` (policy.py). An empty record removes.
 if (meta.stamp or '') ~= ARGV[1] or not meta.epoch then return 0 end
 local changed_tenants, changed_namespaces = cmsgpack.unpack(ARGV[2]), cmsgpack.unpack(ARGV[3])
 
@@ -49,6 +49,7 @@ for name, packed in pairs(changed_namespaces) do
   weigh_namespace(name, fetch('namespaces', name), 1)
 end
 
-for field, value in pairs(cmsgpack.unpack(ARGV[4])) do put('meta', field, value) end
+for name, holder in pairs(cmsgpack.unpack(ARGV[4])) do put('nodes', name, holder) end
+for field, value in pairs(cmsgpack.unpack(ARGV[5])) do put('meta', field, value) end
 if next(changed_tenants) or next(changed_namespaces) then redis.call('HINCRBY', prefix .. 'meta', 'changes', 1) end
 return 1

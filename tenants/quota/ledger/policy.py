@@ -26,6 +26,7 @@ class Policy:
     shares: Mapping[str, rules.Shares]
     namespaces: Mapping[str, Owner]
     meta: dict[str, str]  # an empty value removes the field
+    nodes: dict[str, str] = field(default_factory=dict)
     # More for a tenant's record; `reserve.lua` says what it heeds. Marks are not inherited.
     marks: dict[int, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
     # Moments at which the clock alone will change any of this. It is gathered again at the first of them.
@@ -70,9 +71,9 @@ def write(ledger: Ledger, read: Callable[[], Policy]) -> None:
     while True:
         stamp = ledger.begin()["stamp"]
         pipeline = ledger.redis.pipeline(transaction=False)
-        held_tenants, held_namespaces = (
-            pipeline.hgetall(ledger.prefix + "tenants").hgetall(ledger.prefix + "namespaces").execute()
-        )
+        for key in ("tenants", "namespaces", "nodes"):
+            pipeline.hgetall(ledger.prefix + key)
+        held = pipeline.execute()
         policy = read()
         tenants = _tenant_records(policy)
         namespaces = {
@@ -80,7 +81,8 @@ def write(ledger: Ledger, read: Callable[[], Policy]) -> None:
             for name, owner in policy.namespaces.items()
             if str(owner.tenant) in tenants
         }
-        changes = _differences(held_tenants, tenants), _differences(held_namespaces, namespaces)
+        nodes = {name: holder.encode() for name, holder in policy.nodes.items()}
+        changes = map(_differences, held, (tenants, namespaces, nodes))
         valid_until = str(min(policy.changes_at).timestamp()) if policy.changes_at else ""
         meta = policy.meta | {"stamp": secrets.token_hex(8), "valid_until": valid_until}
         if ledger.run("place", stamp, *(msgpack.packb(part, use_bin_type=False) for part in (*changes, meta))):

@@ -2,11 +2,12 @@
 local LARGEST, MOST_CLAIMS = 2 ^ 52, 32
 
 -- The least that is left on the way to the root. `rules.room` is the same sum, for showing to people.
-local function room(id, resource)
+-- A level marked `queued` leaves what is `queueable` to the cluster's scheduler.
+local function room(id, resource, queueable)
   local least, idle = nil, 0
   while id do
     local level = tenant(id)
-    local limit, guarantee = level.limits[resource], level.guarantees[resource]
+    local limit, guarantee = not (queueable and level.queued) and level.limits[resource], level.guarantees[resource]
     if limit or guarantee then
       local used = amount('used:' .. id, resource)
       local load = used + amount('idle:' .. id, resource)
@@ -25,12 +26,14 @@ local function is_compute_request(resource)
   return not (resource == 'pods' or resource:find('@') or resource:find('^limits%.') or resource:find('^count/'))
 end
 
--- The tenant's marks: `hold` says why it can start no paid work; with `queued`, a scheduler enforces its compute.
+-- A tenant's mark `hold` says why it can start no paid work.
 local function objection(ask, owner, before)
   local own, is_pod = tenant(owner.tenant), ask.kind == 'pods'
-  if owner.closed then return {why = 'closed'} end
-  if own.hold and is_pod and not ask.held_only then return {why = 'said', message = own.hold} end
-  if ask.class and ask.class ~= meta.default_class and not own.classes[ask.class] then return {why = 'class'} end
+  if owner.closed and ask.size then return {why = 'closed'} end
+  local refusal = ask.claims and trespass(ask.claims, owner)
+  if refusal or not ask.size then return refusal end
+  if own.hold and is_pod and not ask.unpaid then return {why = 'said', message = own.hold} end
+  if ask.class and not (ask.claims and ask.claims.guest) and ask.class ~= meta.default_class and not own.classes[ask.class] then return {why = 'class'} end
   for _, resource in ipairs(ask.unstated) do
     local level = room(owner.tenant, resource)
     if level then return {why = 'unstated', resource = resource, name = level.name} end
@@ -41,8 +44,7 @@ local function objection(ask, owner, before)
     if more > 2 ^ 32 and amount('in:' .. ask.namespace, resource) + more > LARGEST then
       return {why = 'huge', resource = resource}
     end
-    local checked = more > 0 and not (own.queued and is_pod and is_compute_request(resource))
-    local level = checked and room(owner.tenant, resource)
+    local level = more > 0 and room(owner.tenant, resource, is_pod and is_compute_request(resource))
     if level and more > level.left then
       level.more, short[resource] = more, level
     end
@@ -50,10 +52,18 @@ local function objection(ask, owner, before)
   if next(short) then return {why = 'full', short = short} end
 end
 
+local function addressed(refusal, owner)
+  if not refusal then return true end
+  refusal.tenant, refusal.tenant_name, refusal.url = owner.tenant, tenant(owner.tenant).name, meta.url
+  return refusal
+end
+
 local function decide(ask)
-  if not ask.size then return true end
+  if not ask.namespace then return true end
   local owner = fetch('namespaces', ask.namespace)
   if not owner then return {why = 'unknown'} end
+  if not (ask.size or ask.claims) then return {holders = select(2, lineage(owner.tenant))} end
+  if not ask.size then return addressed(objection(ask, owner), owner) end
   if not meta['counted:' .. ask.kind] then
     -- With no count there is nothing to reserve against. That matters only where something limits the kind.
     for resource in pairs(ask.size) do
@@ -77,9 +87,7 @@ local function decide(ask)
     claim.at, claim.base, entry[uid] = now, math.max(claim.base or 0, ask.base), claim
     store(ask.kind, ask.namespace, ask.name, entry, before)
   end
-  if not refusal then return true end
-  refusal.tenant, refusal.tenant_name, refusal.url = owner.tenant, tenant(owner.tenant).name, meta.url
-  return refusal
+  return addressed(refusal, owner)
 end
 
 return answer_each(decide)
