@@ -47,6 +47,7 @@ def run() -> None:
             NONE: plain_namespaces(site, "free", quota=False),
             NATIVE: plain_namespaces(site, "native", quota=True),
             TENURE: tenure_namespaces(site, holds_a_node=False),
+            HOLDER: tenure_namespaces(site, holds_a_node=True),
         }
         cases = {"spread": (NAMESPACES, CLIENTS, 600), "burst": (1, CLIENTS, 300), "single": (NAMESPACES, 1, 100)}
         rates, times = defaultdict(list), defaultdict(list)

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import FloatField, Q, Sum
+from django.db.models import F, FloatField, Q, Sum
 from django.db.models.functions import Cast
 from django.utils import timezone
 
+from tenants.clusters.labels import GUEST
 from tenants.clusters.models import Cluster, Webhooks
 from tenants.org.models import Tenant
 from tenants.quota import rules, shares
@@ -86,7 +87,16 @@ def standings(
             key: _standing(key, lineage, figures[key], reading, cluster, below[tenant.pk, key], listed[tenant.pk][key])
             for key in sorted(shown, key=in_order)
         }
+    _wait_for_guest_labels(result, cluster)
     return result
+
+
+def _wait_for_guest_labels(found: dict[int, dict[str, Standing]], cluster: Cluster) -> None:
+    """Quota for guests is of no use until the namespaces under it are labelled for steering."""
+    guests = [each for own in found.values() for each in own.values() if each.enforced and each.priority_class == GUEST]
+    if guests and cluster.namespaces.filter(pushed__lt=F("wanted"), retry_at=None).exists():
+        for standing in guests:
+            standing.enforced = False
 
 
 def _is_worth_showing(key: str, rows: list[Allocation]) -> bool:

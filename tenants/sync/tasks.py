@@ -38,10 +38,10 @@ def _dispatch_once() -> None:
     pushes = dict(Push.objects.values_list("pk", "namespaces_under")[:20_000])
     if tops := set(filter(None, pushes.values())):
         _mark_namespaces_under(tops)
-    for cluster in Cluster.objects.all():
-        ledger.push_ledger(cluster)
     for topic in TOPICS:
         topic.tree_changed()
+    for cluster in Cluster.objects.all():
+        ledger.push_ledger(cluster)
     Push.objects.filter(pk__in=pushes).delete()
     _wake_clusters()
 

@@ -91,7 +91,9 @@ def test_the_owners_plain_pod_lands_on_its_node_while_there_is_room(site):
     eventually(lambda: site.used(owner) == "8")
     site.admin.create(adapter.POD, only := pod(name, "only", held_only=True))
     eventually(lambda: is_stuck(site, only))
-    eventually(lambda: site.call("GET", f"nodes/{machine.id}/")["requested"]["cpu"] == "8")
+    eventually(
+        lambda: site.call("GET", f"nodes/{machine.id}/")["requested"] == {"cpu": "8", "memory": "256Mi", "pods": "2"}
+    )
 
 
 def test_a_stranger_gets_there_by_no_route(site):
@@ -198,7 +200,7 @@ def test_a_disruption_budget_holds_until_the_deadline_and_the_node_returns_only_
     with without("nodes"):
         deadline = datetime.fromisoformat(site.call("POST", f"{path}recall/", {})["ends_at"])
         eventually(lambda: machine.taints() == {HELD: "nobody"})
-        assert [blocker["name"] for blocker in site.call("GET", f"{path}blockers/")["results"]] == ["guarded"]
+        eventually(lambda: [each["name"] for each in site.call("GET", f"{path}blockers/")["results"]] == ["guarded"])
         eventually(lambda: "deletionTimestamp" in live(site, guarded)["metadata"])
         assert datetime.now(UTC) >= deadline
         assert site.call("GET", path)["state"] == "returning"
@@ -212,6 +214,7 @@ def test_an_extended_lease_ends_once_at_the_later_time_though_the_worker_was_dow
     path = lease(site, [machine], borrower, seconds=8, notice_seconds=0)
     first = datetime.fromisoformat(site.call("GET", path)["ends_at"])
     later = datetime.fromisoformat(site.call("POST", f"{path}extend/", {"ends_at": after(14)})["ends_at"])
+    reaches(site, path, "active")
     lands(site, work := pod(name, "work", held_only=True))
 
     eventually(lambda: datetime.now(UTC) > first + timedelta(seconds=2))
@@ -265,7 +268,6 @@ def test_a_guest_fills_a_lent_node_and_is_preempted_for_the_owner(site):
     machine = Machine(site).give(owner, lend_when_idle=True)
     site.set_quota(faculty, {"cpu": {"limit": 10}}, query="?priority_class=tenure-guest")
     guest = pod(mine, "guest", "8", priorityClassName="tenure-guest", terminationGracePeriodSeconds=86400)
-    eventually(lambda: not site.refusal(guest, dryRun="All"))
 
     assert lands(site, guest) == machine.name
     assert live(site, guest)["spec"]["terminationGracePeriodSeconds"] == 120
@@ -282,7 +284,6 @@ def test_a_guest_cannot_lengthen_its_stay_and_leaves_when_lending_stops(site, wi
     name, machine = site.namespace(visitors), Machine(site).give(owner, lend_when_idle=True)
     site.set_quota(visitors, {"cpu": {"limit": 10}}, query="?priority_class=tenure-guest")
     slow, other = (pod(name, n, priorityClassName="tenure-guest", nodeSelector=machine.selector) for n in ("a", "b"))
-    eventually(lambda: not site.refusal(slow, dryRun="All"))
     assert {lands(site, slow), lands(site, other)} == {machine.name}
 
     with without("nodes"):

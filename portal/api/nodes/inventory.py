@@ -16,7 +16,6 @@ from tenants.budgets.rights import readable_grants
 from tenants.nodes import ownership, queries
 from tenants.nodes.models import Node
 from tenants.org import queries as org
-from tenants.org.errors import Forbidden
 from tenants.quota.sizes import Size
 
 
@@ -124,7 +123,11 @@ class NodeFilters(Filters):
 class NodeChange(Input):
     owner = Id(org.tenants, required=False, allow_null=True, help_text="Operators only. Null is the shared pool.")
     override = serializers.BooleanField(required=False, help_text="Assign even if a DaemonSet would be shut out.")
-    grant = Id(lambda actor: Grant.objects.filter(readable_grants(actor)), required=False, help_text="With `owner` and `price`: the grant that bought it.")
+    grant = Id(
+        lambda actor: Grant.objects.filter(readable_grants(actor)),
+        required=False,
+        help_text="With `owner` and `price`: the grant that bought it.",
+    )
     price = serializers.DecimalField(14, 2, required=False, help_text="What each node cost.")
     asset_tag = serializers.CharField(required=False, allow_blank=True, allow_null=True)
     warranty_until = serializers.DateField(required=False, allow_null=True)

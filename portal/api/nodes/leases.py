@@ -19,7 +19,7 @@ class LeaseAnswer(Answer):
     id = serializers.IntegerField()
     state = serializers.CharField(help_text=", ".join(LEASE_STATES))
     cluster = serializers.CharField(source="cluster.name")
-    nodes = serializers.PrimaryKeyRelatedField[Any](many=True, read_only=True)
+    nodes = serializers.SerializerMethodField()
     lender = serializers.IntegerField(source="lender_id", allow_null=True)
     lender_name = serializers.CharField(source="lender.name", allow_null=True)
     borrower = serializers.IntegerField(source="borrower_id", allow_null=True)
@@ -36,6 +36,9 @@ class LeaseAnswer(Answer):
     cut_short_at = serializers.DateTimeField(allow_null=True, help_text="When it was recalled or given back.")
     started_at = serializers.DateTimeField(allow_null=True)
     ended_at = serializers.DateTimeField(allow_null=True)
+
+    def get_nodes(self, lease: Lease) -> list[int]:
+        return [node.pk for node in lease.nodes.all()]
 
 
 class EstimateAnswer(Answer):
@@ -58,8 +61,8 @@ class LeaseFilters(Filters):
 
 
 class NewLease(Input):
-    nodes = NodeIds()
     borrower = Id(org.tenants)
+    nodes = NodeIds()
     starts_at = Moment(required=False, allow_null=True, help_text="Default: now.")
     ends_at = Moment()
     notice_seconds = serializers.IntegerField(required=False, help_text="For a recall. Default: an hour.")

@@ -8,4 +8,4 @@ class Command(ServerCommand):
     default_port = 8000
 
     def handle(self, *_: Any, **options: Any) -> None:
-        self.serve(options, "--interface=wsgi", "--blocking-threads=8", "portal.wsgi:application")
+        self.serve(options, "--interface=wsgi", "--blocking-threads=8", "--log-level=error", "portal.wsgi:application")

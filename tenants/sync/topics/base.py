@@ -66,7 +66,7 @@ class Topic:
         return {}
 
     def tree_changed(self) -> None:
-        """Writes have been committed, and the ledgers have them. Mark what they may have made due."""
+        """Writes have been committed, and the ledgers are about to get them. Mark what they may have made due."""
 
     def is_due(self, cluster: Cluster, now: datetime) -> bool:
         """Whether `push` has work. It must turn false once `push` has run, also for a while if that failed."""

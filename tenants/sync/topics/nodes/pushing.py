@@ -52,9 +52,7 @@ def push(cluster: Cluster) -> None:
             unchanged.update(due_at=timezone.now() + AGAIN / 10)
             continue
         try:
-            mark(api, node.name, node.marks, marks := placement.node_labels(phase, node.admin_labels))
-            if marks != node.marks:
-                Node.objects.filter(pk=node.pk).update(marks=marks)
+            _mark_for(api, node, phase)
             lingering, look_again = _clear(api, cluster, node, phase)
         except Unreachable as error:
             due.update(error=str(error), due_at=timezone.now() + AFTER_ERROR)
@@ -71,12 +69,25 @@ def push(cluster: Cluster) -> None:
         if clear[lease.pk] == lease.nodes.count():
             seen = next(phase.lease for phase in phases.values() if phase.lease and phase.lease.id == lease.pk)
             leases.handed_over(lease.pk, seen.state(now))
+            # At once, so that a pod made on hearing the news finds the nodes open.
+            for node, phase in zip(
+                its := list(lease.nodes.all()), holders.phases(its, timezone.now()).values(), strict=True
+            ):
+                with adapter.ignoring(403, 409, 422, 500):  # they are due again, and that look records any error
+                    _mark_for(api, node, phase)
+
+
+def _mark_for(api: Kubernetes, node: Node, phase: Phase) -> None:
+    marks = placement.node_labels(phase, node.admin_labels)
+    mark(api, node.name, node.marks, marks)
+    if marks != node.marks:
+        Node.objects.filter(pk=node.pk).update(marks=marks)
 
 
 def _others_lag(cluster: Cluster, node: Node, phase: Phase) -> bool:
     if Push.objects.filter(created_at__lte=node.changed_at).exists():
         return True
-    theirs = cluster.namespaces.all().behind().filter(retry_at=None, tenant__path__contains=f"/{phase.open_to}/")
+    theirs = cluster.namespaces.all().behind().filter(retry_at=None, tenant__path__contains=f"/{phase.heir}/")
     return theirs.exists()
 
 
