@@ -61,7 +61,7 @@ def test_reads_take_as_many_queries_at_1000_tenants_as_at_10(campus, ids, addres
                 counts[name, path] = len(made)
         return counts
 
-    grow(campus, 10)
+    grow(campus, Tenant.objects.count() + 2)
     small = count()
     grow(campus, 1000)
     assert Tenant.objects.count() == 1000
