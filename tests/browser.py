@@ -30,7 +30,7 @@ def tab(browser, url, session=None, scheme="light", size=DESKTOP):
     page.on("request", lambda sent: sent.url.startswith(f"{url}/") or faults.append(f"a request to {sent.url}"))
     with contextlib.closing(context):
         yield page
-    assert faults == []
+    assert not faults, faults
 
 
 def flaws(page):

@@ -61,5 +61,7 @@ def use_over_time(key: str, steps: Steps, limit: int | None, start: datetime, en
     # What pygal puts here is inline script and style, which the content security policy forbids.
     for part in [part for part in svg if part.tag in ("defs", "title") or not isinstance(part.tag, str)]:
         svg.remove(part)
+    for part in svg.iter():
+        part.attrib.pop("style", None)
     svg.set("aria-hidden", "true")
     return mark_safe(etree.tostring(svg, encoding="unicode"))

@@ -40,7 +40,7 @@ def explained(
     binding = next((level for level in lineage if level.pk == chosen.limited_by), None)
     stoppers = {refusal.pk: refusal.level or refusal.namespace.tenant for refusal in recent}
     may_ask = actor.can(Right.ASK, tenant)
-    whom = deciders.of_tenants({*stoppers.values()} | ({binding} if binding and may_ask else set()), actor.user)
+    whom = deciders.of_tenants({*stoppers.values()} | ({binding} if binding and may_ask else set()))
     return {
         "now": timezone.now(),
         "key": key,

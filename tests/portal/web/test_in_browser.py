@@ -1,0 +1,59 @@
+"""The pages in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser import DESKTOP, PHONE, chromium, flaws, tab
+from tests.portal.web.scene import signed_in
+from tests.portal.web.table import ROUTES, address
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def session_of(user):
+    return signed_in(user).cookies["sessionid"].value
+
+
+@pytest.mark.parametrize(("scheme", "size"), [("light", DESKTOP), ("dark", PHONE)], ids=["light", "dark phone"])
+def test_every_page_is_clean_and_accessible(live_server, scene, scheme, size):
+    pages = [name for name, route in ROUTES.items() if route.is_page and not route.is_button]
+    session = session_of(scene.operator)
+    urls = [address(scene, name) for name in pages if "operator" in ROUTES[name].allowed]
+    found = []
+    with chromium() as browser, tab(browser, live_server.url, session, scheme, size) as page:
+        for url in urls:
+            assert page.goto(url).ok, url
+            found += flaws(page)
+        page.goto(address(scene, "tenant-quota"))
+        page.get_by_label("CPU limit").fill("1")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("4 in use, so it cannot grow")).to_be_visible()
+        found += flaws(page)
+    assert found == []
+
+
+def test_the_tree_the_picker_and_the_theme_work_by_keyboard(live_server, scene):
+    session = session_of(scene.operator)
+    with chromium() as browser, tab(browser, live_server.url, session) as page:
+        page.goto("/tenants/")
+        vision = page.get_by_role("link", name="Vision Lab")
+        for name in ("Science", "Physics"):
+            page.get_by_label(f"Sub-tenants of {name}").press("Enter")
+        expect(vision).to_be_visible()
+        page.get_by_label("Sub-tenants of Science").press("Enter")
+        expect(vision).to_be_hidden()
+        expect(page.get_by_role("link", name="Humanities")).to_be_visible()
+        page.get_by_label("Sub-tenants of Science").press("Enter")
+        expect(vision).to_be_visible()
+
+        page.get_by_label("Find a tenant").fill("hist")
+        expect(page.locator("tbody th")).to_have_text(["HistoryOrganisation / Humanities"])
+        assert "q=hist" in page.url
+
+        page.goto("/people/")
+        page.get_by_label("Search for a tenant").press_sequentially("human")
+        expect(page.locator("tbody th a")).to_have_text(["historian@example.edu"])
+
+        page.get_by_role("button", name="Dark").press("Enter")
+        page.reload()
+        expect(page.locator("html")).to_have_attribute("data-bs-theme", "dark")
