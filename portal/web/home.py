@@ -11,6 +11,7 @@ from portal.web.lookups import actor_of, cluster_choice
 from portal.web.namespaces import with_use
 from tenants.namespaces import queries as namespaces
 from tenants.namespaces.models import Refusal, State
+from tenants.namespaces.unanswered import unanswered
 from tenants.org import queries as org
 from tenants.org.access import Right
 from tenants.org.actions.roles import WARNING_BEFORE_END
@@ -32,7 +33,7 @@ def home(request: HttpRequest) -> HttpResponse:
     standings = quota.standings(shown, choice["cluster"]) if choice["cluster"] and shown else {}
 
     refusals = Refusal.objects.filter(namespace=OuterRef("pk"), enforced=True, at__gt=now - RECENT).order_by("-at")
-    troubled_first = mine.annotate(refused_at=Subquery(refusals.values("at")[:1])).order_by(
+    troubled_first = mine.annotate(refused_at=Subquery(unanswered(refusals).values("at")[:1])).order_by(
         Case(When(state=State.FAILED, then=0), default=1), F("refused_at").desc(nulls_last=True), "name"
     )
     rows = list(troubled_first[: MOST_NAMESPACES + 1])

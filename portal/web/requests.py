@@ -20,6 +20,7 @@ from portal.web.quota import delegated, on_cluster, scope_of
 from portal.web.tenants import tenant_with
 from tenants.namespaces import queries as namespaces
 from tenants.namespaces.models import Refusal
+from tenants.namespaces.unanswered import unanswered
 from tenants.org.access import Actor, Right, require
 from tenants.org.errors import Forbidden
 from tenants.org.models import Tenant
@@ -57,7 +58,7 @@ def _latest_refusal(actor: Actor, tenant: Tenant, scope: dict[str, Any]) -> Refu
         resource__in=[standing.key for standing in scope["here"]],
         at__gt=timezone.now() - RECENT,
     )
-    return rows.first()
+    return unanswered(rows).first()
 
 
 def _would_have_fitted(refusal: Refusal | None, tenant: Tenant, scope: dict[str, Any]) -> Figures:

@@ -59,6 +59,13 @@ def test_a_request_starts_from_the_latest_refusal(scene):
     assert form["limit:cpu"].value() == "6"
 
 
+def test_an_approval_settles_the_refusals_before_it(scene):
+    signed_in(scene.head).post(address(scene, "request-approve"), {"limit:cpu": "8"})
+    client = signed_in(scene.student)
+    assert "Nothing needs you" in words(client.get("/"))
+    assert client.get(address(scene, "request-new")).context["form"]["limit:cpu"].value() is None
+
+
 def test_a_request_says_when_the_limit_that_binds_is_higher_up(scene):
     scene.quota(scene.physics, 6)
     push_ledger(scene.cluster)
