@@ -189,7 +189,7 @@ def change_grant(
         Grant.objects.filter(pk=grant.pk).update(**new)
         grant.refresh_from_db()
         unclosed = grant.lines.filter(month__gte=months.first_unclosed(counting_closing=False))
-        unclosed.update(paid_by=grant.name, reference=grant.reference)
+        unclosed.update(paid_by=grant.name, grant_reference=grant.reference)
         needs_push()
     return grant
 

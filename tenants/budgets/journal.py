@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 
-from django.db.models import Q, Sum
+from django.db.models import Exists, OuterRef, Q, Sum
 from django.utils import timezone
 
 from tenants.budgets import alerts, calendar
@@ -35,6 +35,8 @@ def post(grant: Grant | None, kind: Kind, amount: Decimal, **details: str) -> En
     now = timezone.now()
     if grant and "path" not in details:
         details |= about(grant.tenant) if grant.tenant else {"path": grant.path}
+    if grant:
+        details |= {"paid_by": grant.name, "grant_reference": grant.reference}
     entry = Entry.objects.create(grant=grant, kind=kind, amount=amount, day=calendar.day_of(now), **details)
     if grant:
         figure, sign = MOVES[kind]
@@ -67,6 +69,8 @@ def accrue(charges: Mapping[tuple[int, date, str], int], now: datetime) -> None:
 
 def post_pending(which: Q, now: datetime) -> None:
     Entry.pending.filter(which, amount=ZERO).delete()
+    posted = Entry.objects.filter(grant=OuterRef("grant"), day=OuterRef("day"), kind=Kind.USAGE).exclude(posted_at=None)
+    Entry.pending.filter(which, Exists(posted), note="").update(note="Priced again, after late data or new terms")
     Entry.pending.filter(which).update(posted_at=now)
 
 

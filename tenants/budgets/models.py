@@ -149,7 +149,8 @@ class Entry(models.Model):
     """A line of the journal. A day's use gathers in one pending entry; once posted, an entry never changes."""
 
     grant = models.ForeignKey(Grant, null=True, on_delete=models.PROTECT, related_name="entries", db_index=False)
-    account = models.CharField(max_length=100, blank=True, help_text="The fallback that paid, where no grant did.")
+    paid_by = models.CharField(max_length=100, blank=True, help_text="The grant's name then, or a fallback account.")
+    grant_reference = models.CharField(max_length=100, blank=True)
     path = models.CharField(max_length=400, blank=True, help_text="Of the tenant that it concerns. Unset for use.")
     tenant_name = models.CharField(max_length=100, blank=True)
     kind = models.CharField(max_length=20, choices=Kind)
@@ -187,6 +188,7 @@ class Meter(models.Model):
     kind = models.CharField(max_length=30)
     seen_until = models.BigIntegerField(help_text="What is still running is charged up to here, and no further.")
     reader = models.CharField(max_length=16, blank=True, help_text="The one observer that may write.")
+    holders = models.JSONField(default=dict, help_text="Who held which node, as last told: it outlives the cluster.")
 
     class Meta:
         constraints = [models.UniqueConstraint("cluster", "kind", name="meter_once")]
@@ -218,6 +220,7 @@ class Place(models.Model):
     namespace = models.CharField(max_length=63)
     path = models.CharField(max_length=400)
     tenant_name = models.CharField(max_length=100)
+    since = models.BigIntegerField(help_text="Nothing was used there before this.")
     redo_from = models.BigIntegerField(null=True, db_index=True)
     charged_until = models.BigIntegerField(null=True, db_index=True, help_text="Set while something runs there.")
     touches = models.BigIntegerField(default=0, help_text="Counts the calls of `redo`.")
@@ -273,7 +276,7 @@ class Line(models.Model):
     treatment = models.CharField(max_length=10, choices=Treatment)
     grant = models.ForeignKey(Grant, null=True, on_delete=models.PROTECT, related_name="lines", db_index=False)
     paid_by = models.CharField(max_length=100, blank=True, help_text="The grant's name, or the fallback account.")
-    reference = models.CharField(max_length=100, blank=True, help_text="The grant's.")
+    grant_reference = models.CharField(max_length=100, blank=True)
     percent = ExactField()
     hours = models.FloatField(help_text="Core-, GiB- or device-hours before the split. For showing: `used` is exact.")
     amount = ExactField(null=True, help_text="Unset where there is no rate.")

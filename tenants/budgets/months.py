@@ -16,6 +16,10 @@ def first_unclosed(*, counting_closing: bool = True) -> date:
     return calendar.next_month(last) if last else calendar.EARLIEST
 
 
-def check_unclosed(starts_at: datetime, field: str) -> None:
+def clean_start(starts_at: datetime) -> datetime:
+    """When a rate or a split starts: on a whole second, and not in a closed month."""
+    calendar.clean_day(starts_at.date(), "starts_at")
     if calendar.day_of(starts_at) < (first := first_unclosed()):
-        raise RuleBroken(f"The books are closed up to {calendar.written(first)}, so start then or later.", field=field)
+        message = f"The books are closed up to {calendar.written(first)}, so start then or later."
+        raise RuleBroken(message, field="starts_at")
+    return starts_at.replace(microsecond=0)

@@ -58,7 +58,7 @@ def commit(*, actor: Actor, tenant: Tenant, amount: Decimal, reference: str, wha
         if (parts := _find(tenant, more)) is None:
             raise RuleBroken(f"{tenant} does not have the funds for a price of {readable(amount)}.")
         for grant, account, part in parts:
-            journal.post(grant, Kind.COMMITMENT, -part, account=account, **details, **journal.about(tenant))
+            journal.post(grant, Kind.COMMITMENT, -part, paid_by=account, **details, **journal.about(tenant))
 
 
 def settle(*, reference: str, amount: Decimal, lender: Tenant | None, what: str) -> None:
@@ -72,7 +72,7 @@ def settle(*, reference: str, amount: Decimal, lender: Tenant | None, what: str)
     if lender is None:
         return
     # What nobody paid is shown as owed to the lender, but puts no money into a grant.
-    paid = -sum((entry.amount for entry in debits if entry.grant_id or entry.account), ZERO)
+    paid = -sum((entry.amount for entry in debits if entry.paid_by), ZERO)
     held, grants = purses.load(lender.lineage)
     share = funding.funding(held, lender.lineage, calendar.second(timezone.now()))[0]
     for grant, part in ((grants.get(share.grant or 0), paid), (None, amount - paid)):
@@ -83,7 +83,8 @@ def settle(*, reference: str, amount: Decimal, lender: Tenant | None, what: str)
 def _promised(reference: str) -> dict[_Promise, Decimal]:
     totals: dict[_Promise, Decimal] = defaultdict(Decimal)
     for entry in Entry.objects.filter(reference=reference, kind=Kind.COMMITMENT).order_by("pk"):
-        totals[_Promise(entry.grant_id, entry.account, entry.path, entry.tenant_name)] -= entry.amount
+        account = "" if entry.grant_id else entry.paid_by
+        totals[_Promise(entry.grant_id, account, entry.path, entry.tenant_name)] -= entry.amount
     return {promise: total for promise, total in totals.items() if total}
 
 
@@ -92,7 +93,7 @@ def _post_over(promised: dict[_Promise, Decimal], kind: Kind, amount: Decimal, d
     grants = Grant.objects.in_bulk([promise.grant for promise in promised if promise.grant])
     parts = money.apportion(cents(amount), [cents(total) for total in promised.values()])
     return [
-        journal.post(grants.get(grant), kind, from_cents(part), account=account, path=path, tenant_name=name, **details)
+        journal.post(grants.get(grant), kind, from_cents(part), paid_by=account, path=path, tenant_name=name, **details)
         for (grant, account, path, name), part in zip(promised, parts, strict=True)
         if part
     ]
