@@ -98,3 +98,19 @@ def test_scarce_things_are_noticed(site):
     address = {"status": {"loadBalancer": {"ingress": [{"hostname": "door.example.edu"}]}}}
     site.admin.patch(adapter.SERVICE, "door", "default", address, "status")
     eventually(lambda: "services.loadbalancers" in site.call("GET", "clusters/demo/")["scarce"])
+
+
+def test_a_cluster_that_trusts_the_provider_binds_peoples_addresses(site):
+    group = site.tenant()
+    person, name = site.person(group, "member"), site.namespace(group)
+    attributes = {"verb": "create", "resource": "pods", "namespace": name}
+    review = {"spec": {"user": f"oidc:{person['email']}", "resourceAttributes": attributes}}
+
+    def is_allowed():
+        return site.admin.call("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)["status"][
+            "allowed"
+        ]
+
+    assert not is_allowed()
+    site.call("PATCH", "clusters/demo/", {"oidc_client_id": "kubectl", "oidc_username_prefix": "oidc:"})
+    eventually(is_allowed)
