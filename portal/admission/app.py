@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 from redis import RedisError
 
-from portal.admission import placement, queues, quota
+from portal.admission import extender, placement, queues, quota
 from portal.admission.calls import Call, Handler
 from tenants.quota.ledger.gate import Gate
 
@@ -37,11 +37,11 @@ class Admission:
         await send({"type": "http.response.start", "status": status, "headers": headers})
         return await send({"type": "http.response.body", "body": body})
 
-    async def _answer(self, scope: Message, receive: Receive) -> tuple[int, Message]:
+    async def _answer(self, scope: Message, receive: Receive) -> tuple[int, Any]:
         if scope["path"] == "/healthz":
             return 200, {}
         _, question, *address = scope["path"].split("/")
-        if scope["method"] != "POST" or question not in HANDLERS or len(address) < 2:
+        if scope["method"] != "POST" or not (question in HANDLERS or question == "extender") or len(address) < 2:
             return 404, {"message": "There is nothing here."}
         body, more = b"", True
         while more:
@@ -50,6 +50,8 @@ class Admission:
             if len(body) > LARGEST_BODY:
                 return 413, {"message": f"A review can have {LARGEST_BODY} bytes at most."}
         try:
+            if question == "extender":  # kube-scheduler's call, which is no review
+                return await extender.prioritize(self.gate, address[0], address[1], orjson.loads(body))
             request = orjson.loads(body)["request"]
             response = await HANDLERS[question](self.gate, Call(request, question, *address[:3]))
             response["uid"] = request["uid"]

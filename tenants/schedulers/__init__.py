@@ -1,1 +1,1 @@
-"""YuniKorn, Kueue, control-plane fairness and placement by measured load."""
+"""YuniKorn and Kueue, fairness at the control plane, and placement by measured load."""

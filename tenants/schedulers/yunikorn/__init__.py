@@ -1,0 +1,1 @@
+"""YuniKorn's queues.yaml: reading it, its rules, putting the tree into it, and handing it over."""
