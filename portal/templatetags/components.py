@@ -63,9 +63,7 @@ def bar(
 
 @register.simple_tag
 def quota_bar(standing: Standing) -> SafeString:
-    # The root's guarantee is its limit, which the track shows already.
-    guarantee = standing.effective_guarantee if any(row.guarantee for row in standing.allocations) else 0
-    return bar(standing.key, standing.used, standing.effective_limit, guarantee, standing.available)
+    return bar(standing.key, standing.used, standing.effective_limit, standing.effective_guarantee, standing.available)
 
 
 @register.simple_tag

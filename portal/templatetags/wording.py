@@ -1,5 +1,7 @@
 """How pages write quantities, times and changes."""
 
+import re
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -16,6 +18,7 @@ register = template.Library()
 register.filter("resource_title", resources.title)
 register.filter("in_words", figures.in_words)
 
+_TIME = re.compile(r"2\d{3}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)")
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
@@ -45,7 +48,10 @@ def use_of_limit(standing: Standing) -> str:
 
 @register.filter
 def oversubscription(standing: Standing) -> str:
-    return f"{standing.children_limits / standing.effective_limit:.1f}×" if standing.effective_limit else "Over"
+    if not standing.effective_limit:
+        return "Over"
+    # Rounded up, so that it never reads as 1.0.
+    return f"{-(-10 * standing.children_limits // standing.effective_limit) / 10}×"
 
 
 @register.filter
@@ -102,4 +108,7 @@ def spelled_out(value: Any) -> str:
         return " ".join(map(spelled_out, value))
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, str) and _TIME.fullmatch(value):
+        with suppress(ValueError):  # a name can look like a time
+            return moment(datetime.fromisoformat(value))
     return "unset" if value is None else str(value)

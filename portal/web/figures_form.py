@@ -19,9 +19,7 @@ class FiguresForm(forms.Form):
 
     other = forms.CharField(
         required=False,
-        widget=forms.TextInput(
-            {"class": "form-control", "aria-label": "Another resource", "placeholder": "Another resource"}
-        ),
+        widget=forms.TextInput({"class": "form-control", "aria-label": "Another resource", "placeholder": "Another"}),
     )
 
     def __init__(

@@ -13,7 +13,7 @@ from tenants.namespaces import queries as namespaces
 from tenants.namespaces.models import Refusal, State
 from tenants.namespaces.unanswered import unanswered
 from tenants.org import queries as org
-from tenants.org.access import Right
+from tenants.org.access import ROLES_WITH, Right
 from tenants.org.actions.roles import WARNING_BEFORE_END
 from tenants.quota import deciders
 from tenants.quota import queries as quota
@@ -29,6 +29,7 @@ def home(request: HttpRequest) -> HttpResponse:
     choice = cluster_choice(request, mine)
     roles = list(org.memberships(actor).filter(user=actor.person).order_by("pk"))
     tenants = list(dict.fromkeys(role.tenant for role in roles)) or ([org.root()] if actor.is_operator else [])
+    working = {role.tenant for role in roles if role.role in ROLES_WITH[Right.WORK]}
     shown = tenants[:MOST_TENANTS]
     standings = quota.standings(shown, choice["cluster"]) if choice["cluster"] and shown else {}
 
@@ -56,6 +57,8 @@ def home(request: HttpRequest) -> HttpResponse:
         "more_tenants": len(tenants) - len(shown),
         "namespaces": with_use(rows[:MOST_NAMESPACES]),
         "more_namespaces": len(rows) > MOST_NAMESPACES,
+        # Operators, quota admins and finance staff work in no namespace: they are shown what their tenant uses.
+        "overseen": next((t for t in shown if t not in working), None),
         "may_manage": next((tenant for tenant in tenants if actor.can(Right.MANAGE, tenant)), None),
     }
     return render(request, "home.html", choice | context)

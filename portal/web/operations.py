@@ -55,6 +55,13 @@ def overview(request: HttpRequest) -> HttpResponse:
     return render(request, "operations/overview.html", context)
 
 
+def alerts(request: HttpRequest) -> HttpResponse:
+    """For an operator's home page: nothing, unless something is wrong."""
+    found = health(actor_of(request))
+    troubled = [each.cluster.name for each in found.clusters if not each.healthy]
+    return render(request, "operations/alerts.html", {"health": found, "troubled": troubled})
+
+
 def manifest(request: HttpRequest) -> HttpResponse:
     _operator(request)
     return HttpResponse(install.manifest(), content_type="text/plain; charset=utf-8")

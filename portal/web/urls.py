@@ -71,6 +71,7 @@ urlpatterns = [
     route(BUTTON, "notifications/<int:pk>/", activity.follow, "notification"),
     route(PAGE, "audit/", activity.trail, "audit"),
     route(PAGE, "operator/", operations.overview, "operations"),
+    route(PAGE, "operator/alerts/", operations.alerts, "operations-alerts"),
     route(PAGE, "operator/manifest.yaml", operations.manifest, "cluster-manifest"),
     route(FORM, "operator/clusters/new/", operations.register, "cluster-new"),
     route(FORM, "operator/clusters/<int:pk>/", operations.change, "cluster-change"),

@@ -78,6 +78,7 @@ ROUTES = {
     "notification": Route("note", {"student"}, set(), {}, is_button=True),
     "audit": Route("", EVERYONE, query=SEARCH),
     "operations": Route("", OPERATOR),
+    "operations-alerts": Route("", OPERATOR, is_page=False),
     "cluster-manifest": Route("", OPERATOR, is_page=False),
     "cluster-new": Route("", OPERATOR, body=CLUSTER | {"name": "second"}),
     "cluster-change": Route("cluster", OPERATOR, body=CLUSTER),

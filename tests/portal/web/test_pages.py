@@ -11,6 +11,7 @@ from tenants.clusters.models import Cluster
 from tenants.namespaces.models import Namespace, Refusal
 from tenants.org.models import AuditEntry, GroupMapping, Notification, Tenant, Token, User
 from tenants.quota.models import QuotaRequest
+from tenants.sync import health
 from tenants.sync.ledger import push_ledger
 from tests.portal.web.scene import signed_in, submit, words
 from tests.portal.web.table import address, body_of, pages_of
@@ -54,6 +55,13 @@ def test_the_tree_points_out_oversubscription_and_scarce_things_without_a_limit(
     page = words(signed_in(scene.head).get("/tenants/"))
     assert "Physics 10 – 1.5× 15 6 4" in page
     assert "GPUs on main" in page
+
+
+def test_an_operator_is_told_when_services_are_silent(scene):
+    client = signed_in(scene.operator)
+    assert "No worker has been heard from. main needs a look." in words(client.get("/operator/alerts/"))
+    health.beat(health.WORKER)
+    assert "No worker" not in words(client.get("/operator/alerts/"))
 
 
 def test_a_failed_namespace_shows_the_clusters_own_error(scene):
