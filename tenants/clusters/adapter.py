@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -70,6 +71,7 @@ class Kubernetes:
         from kubernetes.client import Configuration, rest
 
         self.server = server.rstrip("/")
+        self.heard: dict[Kind, float] = {}  # when a watch of each kind last showed life
         self._authorization = f"Bearer {token}"
         # The client's transport without its models, which would take longer than the API server does.
         self._transport = rest.RESTClientObject(
@@ -151,6 +153,7 @@ class Kubernetes:
                 self._open("GET", kind.path(), query | {"resourceVersion": version, "as": shape}) as response,
                 contextlib.closing(response),
             ):
+                self.heard[kind] = time.time()
                 for line in response:
                     if stop.is_set():
                         return
@@ -158,7 +161,7 @@ class Kubernetes:
                     found = event["object"]
                     if event["type"] == "ERROR":
                         raise ClusterError(found.get("message", ""), found.get("code", 0))
-                    version = found["metadata"]["resourceVersion"]
+                    version, self.heard[kind] = found["metadata"]["resourceVersion"], time.time()
                     if event["type"] != "BOOKMARK":
                         yield event["type"], found
 

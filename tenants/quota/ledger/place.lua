@@ -4,6 +4,7 @@ if (meta.stamp or '') ~= ARGV[1] or not meta.epoch then return 0 end
 local changed_tenants, changed_namespaces = cmsgpack.unpack(ARGV[2]), cmsgpack.unpack(ARGV[3])
 
 local function figures(key)
+  flush()
   local flat, found = redis.call('HGETALL', prefix .. key), {}
   for i = 1, #flat, 2 do found[flat[i]] = tonumber(flat[i + 1]) end
   return found
@@ -38,6 +39,7 @@ end
 for id, packed in pairs(changed_tenants) do
   put('tenants', id, packed)
   if packed == '' then
+    flush()
     redis.call('DEL', prefix .. 'used:' .. id, prefix .. 'idle:' .. id)
   else
     tenants[id] = cmsgpack.unpack(packed)
@@ -51,5 +53,6 @@ end
 
 for name, holder in pairs(cmsgpack.unpack(ARGV[4])) do put('nodes', name, holder) end
 for field, value in pairs(cmsgpack.unpack(ARGV[5])) do put('meta', field, value) end
-if next(changed_tenants) or next(changed_namespaces) then redis.call('HINCRBY', prefix .. 'meta', 'changes', 1) end
+if next(changed_tenants) or next(changed_namespaces) then add('meta', 'changes', 1) end
+flush()
 return 1

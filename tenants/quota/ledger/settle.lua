@@ -29,4 +29,5 @@ for _, sighting in ipairs(cmsgpack.unpack(ARGV[3])) do
 end
 
 for field, value in pairs(cmsgpack.unpack(ARGV[4])) do put('meta', field, value) end
+flush()
 return 1

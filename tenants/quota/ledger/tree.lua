@@ -25,15 +25,37 @@ local function tenant(id)
   return tenants[id]
 end
 
+-- Sums are changed in memory and written by `flush`: a batch shares the upper levels, so most writes fall away.
+local sums = {}
+local function sum(key)
+  sums[key] = sums[key] or {stored = {}, change = {}}
+  return sums[key]
+end
+
 local function amount(key, resource)
-  return tonumber(redis.call('HGET', prefix .. key, resource)) or 0
+  local known = sum(key)
+  known.stored[resource] = known.stored[resource] or tonumber(redis.call('HGET', prefix .. key, resource)) or 0
+  return known.stored[resource] + (known.change[resource] or 0)
 end
 
 -- Redis adds in 64 bits, so sums stay exact where Lua's numbers would not.
-local function add(key, resource, change)
-  if change ~= 0 and redis.call('HINCRBY', prefix .. key, resource, string.format('%d', change)) == 0 then
-    redis.call('HDEL', prefix .. key, resource)
+local function flush()
+  for key, known in pairs(sums) do
+    key = prefix .. key
+    for resource, change in pairs(known.change) do
+      if change ~= 0 and redis.call('HINCRBY', key, resource, string.format('%d', change)) == 0 then
+        redis.call('HDEL', key, resource)
+      end
+    end
   end
+  sums = {}
+end
+
+local function add(key, resource, change)
+  if change == 0 then return end
+  local changes = sum(key).change
+  changes[resource] = (changes[resource] or 0) + change
+  if math.abs(changes[resource]) > 2 ^ 50 then flush() end
 end
 
 -- From tenant `id` up to the root: usage changes by `change`, and load by `rise`. Load is kept as `used` + `idle`.
@@ -46,7 +68,7 @@ local function shift(id, resource, change, rise)
       absorbed = math.max(0, guarantee - load) - math.max(0, guarantee - load - rise)
     end
     add('used:' .. id, resource, change)
-    add('idle:' .. id, resource, rise - change)
+    if rise ~= change then add('idle:' .. id, resource, rise - change) end
     id, rise = level.parent, rise - absorbed
   end
 end
@@ -82,7 +104,7 @@ local function store(kind, namespace, name, entry, before)
       shift(owner.tenant, resource, change, change)
     end
   end
-  if owner then redis.call('HINCRBY', prefix .. 'meta', 'changes', 1) end
+  if owner then add('meta', 'changes', 1) end
 end
 
 -- For admission's scripts: ARGV[1] is a list of asks, and only those with the cluster's secret are decided.
@@ -93,5 +115,6 @@ local function answer_each(decide)
     elseif ask.secret ~= meta.secret and ask.secret ~= meta.previous_secret then answers[i] = {why = 'stranger'}
     else answers[i] = decide(ask) end
   end
+  flush()
   return cmsgpack.pack(answers)
 end
