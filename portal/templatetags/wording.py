@@ -65,7 +65,7 @@ def change(pair: tuple[int | None, int | None], key: str) -> SafeString:
 @register.filter
 def without_link(refusal: str) -> str:
     """A refusal ends with an address, for those who read it in a terminal. Pages have a link instead."""
-    return refusal.partition(" Ask for more at ")[0]
+    return re.sub(r"\s(Ask for more at|See) https?://\S+$", "", refusal)
 
 
 @register.filter

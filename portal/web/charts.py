@@ -57,6 +57,11 @@ def use_over_time(key: str, steps: Steps, limit: int | None, start: datetime, en
     chart.add("Used", [*points, (SLICES, figures[-1])], fill=True)
     if limit is not None:
         chart.add("Limit", [(0, limit), (SLICES, limit)])
+    return bare_svg(chart)
+
+
+def bare_svg(chart: pygal.Graph) -> SafeString:
+    """Hidden from screen readers, so give it a caption that says the same."""
     svg = chart.render_tree()
     # What pygal puts here is inline script and style, which the content security policy forbids.
     for part in [part for part in svg if part.tag in ("defs", "title") or not isinstance(part.tag, str)]:

@@ -29,7 +29,7 @@ def form_page(
 ) -> HttpResponse:
     """`act` calls an action. With `preview` it runs only on the very input whose preview was shown."""
     if form.is_valid():
-        typed = hashlib.sha256(repr([request.POST.get(name) for name in form.fields]).encode()).hexdigest()
+        typed = hashlib.sha256(repr([request.POST.getlist(name) for name in form.fields]).encode()).hexdigest()
         with shown_on(form):
             if preview is None or request.POST.get("confirm") == typed:
                 return act(form.cleaned_data)

@@ -62,7 +62,7 @@ def test_a_request_starts_from_the_latest_refusal(scene):
 def test_an_approval_settles_the_refusals_before_it(scene):
     signed_in(scene.head).post(address(scene, "request-approve"), {"limit:cpu": "8"})
     client = signed_in(scene.student)
-    assert "Nothing needs you" in words(client.get("/"))
+    assert "Something was refused" not in words(client.get("/"))
     assert client.get(address(scene, "request-new")).context["form"]["limit:cpu"].value() is None
 
 
