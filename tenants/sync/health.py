@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+import orjson
 from django.db.models import Count, Min, Q
 from django.utils import timezone
 from redis import RedisError
@@ -15,6 +16,7 @@ from tenants.org.models import Notification, Push
 from tenants.quota.ledger import reader
 from tenants.quota.ledger.connection import redis
 from tenants.quota.resources import PODS
+from tenants.sync import tallies
 
 _HEARTBEATS = "tenure:heartbeats"
 WORKER = "worker"  # beaten by the sweep, so it proves beat, the broker and a worker together
@@ -25,8 +27,10 @@ def observer_of(cluster: str) -> str:
     return f"observer:{cluster}"
 
 
-def beat(service: str) -> None:
-    redis().hset(_HEARTBEATS, service, time.time())
+def beat(service: str, at: float | None = None) -> None:
+    """`at` is when it was last known to work, if not now. Zero is never, and leaves what was known."""
+    if at != 0:
+        redis().hset(_HEARTBEATS, service, at or time.time())
 
 
 @dataclass
@@ -36,6 +40,20 @@ class Pulse:
     @property
     def alive(self) -> bool:
         return self.last_seen is not None and (timezone.now() - self.last_seen).total_seconds() < SILENT_AFTER_SECONDS
+
+
+def _pulse(at: bytes | None) -> Pulse:
+    return Pulse(datetime.fromtimestamp(float(at), UTC) if at else None)
+
+
+def pulse_of(service: str) -> Pulse:
+    return _pulse(redis().hget(_HEARTBEATS, service))
+
+
+def admission_processes() -> list[tallies.Server]:
+    """Those that have reported lately. Raises RedisError."""
+    rows = redis().zrangebyscore(tallies.SERVERS, time.time() - SILENT_AFTER_SECONDS, "+inf")
+    return [tallies.Server(*orjson.loads(row)) for row in rows]
 
 
 @dataclass
@@ -68,13 +86,13 @@ class Health:
 def health(actor: Actor) -> Health:
     require_operator(actor, writing=False)
     try:
-        beats = {name.decode(): float(at) for name, at in redis().hgetall(_HEARTBEATS).items()}
+        beats = redis().hgetall(_HEARTBEATS)
     except RedisError:
         beats = None
     now = timezone.now()
 
     def pulse(service: str) -> Pulse:
-        return Pulse(datetime.fromtimestamp(beats[service], UTC) if beats and service in beats else None)
+        return _pulse((beats or {}).get(service.encode()))
 
     def age(moment: datetime | None) -> float:
         return (now - moment).total_seconds() if moment else 0
