@@ -42,6 +42,4 @@ def run() -> None:
             if not seconds and site.used(group, "pods") == str(PODS):
                 seconds = time.perf_counter() - began
                 threading.Timer(20, done.set).start()
-    print(
-        f"Recount of {PODS:,} bound pods, from starting the observer: {seconds:.1f} s; its peak memory {peak / 2**20:.0f} MB"
-    )
+    print(f"Recount of {PODS:,} bound pods, from the observer's start: {seconds:.1f} s; peak {peak / 2**20:.0f} MB")

@@ -68,7 +68,7 @@ def bring_to_life(cluster: Cluster) -> tuple[User, User, Namespace, dict[str, ob
         Refusal(
             namespace=row, kind=PODS, name="web", message="Sample refusal.", level=row.tenant, enforced=True, at=now
         )
-        for row in namespaces[::4] + [own]
+        for row in [*namespaces[::4], own]
     )
     AuditEntry.objects.bulk_create(
         AuditEntry(tenant=row.tenant, actor="Tenure", action="namespace.created", subject=row.name)
