@@ -1,5 +1,6 @@
 """Making, closing and restoring namespaces. Moving one checks quota, so it is in `lifecycle`."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
 from django.db import transaction
@@ -7,7 +8,8 @@ from django.utils import timezone
 
 from tenants.clusters.models import Cluster
 from tenants.namespaces import names
-from tenants.namespaces.models import Mode, Namespace, State
+from tenants.namespaces.models import GuardRail, Mode, Namespace, Profile, State
+from tenants.namespaces.profiles import queries as profiles
 from tenants.org import audit
 from tenants.org.access import Actor, Right, require, require_operator
 from tenants.org.errors import BadInput, RuleBroken
@@ -35,18 +37,47 @@ def _check_mode(mode: str) -> None:
         raise BadInput(f"The mode is {' or '.join(Mode.values)}.", field="mode")
 
 
+def check_staying(cluster: Cluster) -> None:
+    if cluster.leaving:
+        raise RuleBroken(f"{cluster} is being detached, and takes no more namespaces.", field="cluster")
+
+
+def check_kept(namespace: Namespace) -> None:
+    if namespace.release_asked_at:
+        raise RuleBroken(f"{namespace} is being released: it is no longer Tenure's to change.")
+
+
+def without(chosen: Collection[str]) -> list[str]:
+    """The guard rails that are not among these."""
+    if not set(chosen) <= set(GuardRail.values):
+        raise BadInput(f"The guard rails are {', '.join(GuardRail.values)}.", field="guard_rails")
+    return [rail for rail in GuardRail.values if rail not in chosen]
+
+
 @transaction.atomic
 def create_namespace(
-    *, actor: Actor, tenant: Tenant, cluster: Cluster, name: str, mode: str = Mode.ENFORCE
+    *,
+    actor: Actor,
+    tenant: Tenant,
+    cluster: Cluster,
+    name: str,
+    mode: str = Mode.ENFORCE,
+    profile: Profile | None = None,
 ) -> Namespace:
+    """With no profile it gets the one that is the default nearest above it, if any is."""
     lock_tree(tenant, cluster)
     require(actor, Right.MANAGE, tenant)
     _check_mode(mode)
     if mode == Mode.OBSERVE:
         require_operator(actor)  # it would lift the tenant's quota
+    check_staying(cluster)
     names.check(cluster, name, tenant.slug)
-    namespace = Namespace.objects.create(tenant=tenant, cluster=cluster, name=name, mode=mode)
-    audit.record(actor, "namespace.created", tenant, subject(namespace), new={"mode": mode})
+    if profile:
+        profiles.check_offered(profile, tenant, cluster)
+    profile = profile or profiles.default_for(tenant, cluster)
+    namespace = Namespace.objects.create(tenant=tenant, cluster=cluster, name=name, mode=mode, profile=profile)
+    new = {"mode": mode} | ({"profile": profile.name} if profile else {})
+    audit.record(actor, "namespace.created", tenant, subject(namespace), new=new)
     needs_push()
     return namespace
 
@@ -59,8 +90,39 @@ def set_mode(*, actor: Actor, namespace: Namespace, mode: str) -> Namespace:
     if mode == namespace.mode:
         return namespace
     require_operator(actor)
+    check_kept(namespace)
     audit.record(actor, "namespace.mode_set", namespace.tenant, subject(namespace), old=namespace.mode, new=mode)
     return change(namespace, mode=mode)
+
+
+@transaction.atomic
+def set_profile(*, actor: Actor, namespace: Namespace, profile: Profile | None) -> Namespace:
+    """None is the standard. Running pods stay; the old profile's objects and bindings go."""
+    lock_tree(namespace, profile)
+    require(actor, Right.MANAGE, namespace.tenant)
+    check_kept(namespace)
+    if profile:
+        profiles.check_offered(profile, namespace.tenant, namespace.cluster)
+    if profile == namespace.profile:
+        return namespace
+    old, new = (each and each.name for each in (namespace.profile, profile))
+    audit.record(actor, "namespace.profile_set", namespace.tenant, subject(namespace), old=old, new=new)
+    return change(namespace, profile=profile)
+
+
+@transaction.atomic
+def set_guard_rails(*, actor: Actor, namespace: Namespace, guard_rails: Collection[str]) -> Namespace:
+    """Choose all those that an adopted namespace is to have."""
+    require_operator(actor)
+    lock_tree(namespace)
+    check_kept(namespace)
+    if (withheld := without(guard_rails)) == namespace.withheld:
+        return namespace
+    if not namespace.adopted:
+        raise RuleBroken(f"{namespace} was not adopted, so its profile decides its guard rails.", field="guard_rails")
+    old, new = without(namespace.withheld), without(withheld)
+    audit.record(actor, "namespace.guard_rails_set", namespace.tenant, subject(namespace), old=old, new=new)
+    return change(namespace, withheld=withheld)
 
 
 @transaction.atomic
@@ -68,6 +130,7 @@ def delete_namespace(*, actor: Actor, namespace: Namespace, now: bool = False) -
     """Record the intent. If it holds volume claims it is first closed for a week, which `now` cuts short."""
     lock_tree(namespace)
     require(actor, Right.MANAGE, namespace.tenant)
+    check_kept(namespace)
     if now:
         require_operator(actor)
     elif namespace.delete_asked_at:

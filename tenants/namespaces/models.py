@@ -20,6 +20,64 @@ class State(models.TextChoices):
     DELETING = "deleting", "Deleting"
 
 
+class PodSecurity(models.TextChoices):
+    """From the loosest to the strictest."""
+
+    PRIVILEGED = "privileged", "Privileged"
+    BASELINE = "baseline", "Baseline"
+    RESTRICTED = "restricted", "Restricted"
+
+
+class Reach(models.TextChoices):
+    NAMESPACE = "namespace", "Only pods in the same namespace"
+    TENANT = "tenant", "Pods in any namespace of the same tenant"
+    OWN = "own", "Whatever the tenant’s own policies allow"
+
+
+class GuardRail(models.TextChoices):
+    NETWORK_POLICY = "network_policy", "Network policy"
+    POD_SECURITY = "pod_security", "Pod Security label"
+    DEFAULT_REQUESTS = "default_requests", "Default requests"
+
+
+def standard_requests() -> dict[str, str]:
+    # Requests only: a default limit would make invalid any pod that requests more than it.
+    return {"cpu": "100m", "memory": "128Mi"}
+
+
+def standard_roles() -> dict[str, list[str]]:
+    return {"viewer": ["tenure-viewer"], "member": ["tenure-member"], "admin": ["tenure-member"]}
+
+
+class Profile(models.Model):
+    """What a namespace is given. The defaults are the standard: what one with no profile gets."""
+
+    name = models.CharField(max_length=100, unique=True)
+    description = models.TextField(blank=True)
+    cluster = models.ForeignKey(Cluster, null=True, on_delete=models.CASCADE, related_name="+", help_text="Unset: all.")
+    pod_security = models.CharField(max_length=10, choices=PodSecurity, default=PodSecurity.BASELINE)
+    network = models.CharField(max_length=10, choices=Reach, default=Reach.NAMESPACE)
+    default_requests = models.JSONField(default=standard_requests)
+    roles = models.JSONField(default=standard_roles, help_text="The ClusterRoles that each role is bound to.")
+    daemon_sets = models.BooleanField(default=False)
+    labels = models.JSONField(default=dict)
+    extra_objects = models.TextField(blank=True, help_text="YAML, as it was typed.")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ProfileGrant(models.Model):
+    """Lets the admins of a subtree choose a profile."""
+
+    profile = models.ForeignKey(Profile, on_delete=models.CASCADE, related_name="grants")
+    tenant = models.ForeignKey(Tenant, on_delete=models.CASCADE, related_name="+")
+    is_default = models.BooleanField(default=False, help_text="New namespaces in the subtree start with it.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint("profile", "tenant", name="profile_granted_once")]
+
+
 class Namespaces(models.QuerySet["Namespace"]):
     def want_push(self, **changes: object) -> int:
         """Record a change that the cluster has yet to get."""
@@ -36,7 +94,11 @@ class Namespace(models.Model):
     name = models.CharField(max_length=63)
     key = models.CharField(max_length=16, default=random_key, help_text="The label that proves it is ours.")
     mode = models.CharField(max_length=10, choices=Mode, default=Mode.ENFORCE)
+    profile = models.ForeignKey(Profile, null=True, on_delete=models.PROTECT, related_name="namespaces")
+    adopted = models.BooleanField(default=False, help_text="It was there before, so Tenure never makes it.")
+    withheld = models.JSONField(default=list, help_text="The guard rails that an adopted one is still without.")
     created_at = models.DateTimeField(default=timezone.now)
+    release_asked_at = models.DateTimeField(null=True)
     delete_asked_at = models.DateTimeField(null=True)
     delete_after = models.DateTimeField(null=True, help_text="Set while it is closed and can still be restored.")
     wanted = models.PositiveBigIntegerField(default=1, help_text="Counts the changes that need a push.")
@@ -46,6 +108,7 @@ class Namespace(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.PENDING)
     detail = models.TextField(blank=True, help_text="The cluster's own error, or what is being waited for.")
     uid = models.CharField(max_length=64, blank=True)
+    labels_before = models.JSONField(null=True, help_text="An adopted one's own, put back where ours replaced them.")
     is_foreign = models.BooleanField(default=False, help_text="The cluster has a namespace of this name, not ours.")
     is_terminating = models.BooleanField(default=False, help_text="The cluster has been told to delete it.")
     pushed = models.PositiveBigIntegerField(default=0)
@@ -76,6 +139,7 @@ class OtherNamespace(models.Model):
 
     cluster = models.ForeignKey(Cluster, on_delete=models.CASCADE, related_name="other_namespaces")
     name = models.CharField(max_length=63)
+    uid = models.CharField(max_length=64, blank=True)
     was_ours = models.BooleanField(help_text="It has our label but no row, as after restoring an older backup.")
 
     class Meta:

@@ -1,5 +1,7 @@
 """Which names a new namespace may have."""
 
+from django.db.models import Q
+
 from tenants.clusters.models import Cluster
 from tenants.org.errors import BadInput, RuleBroken
 from tenants.org.names import DNS_LABEL, DNS_LABEL_HINT, free_label
@@ -9,9 +11,14 @@ _RESERVED_PREFIXES = ("kube-", "tenure-")
 _RESERVED = {"default", "com", "org", "net", "edu", "gov", "io"}
 
 
-def _is_reserved(cluster: Cluster, name: str) -> bool:
+def is_reserved(cluster: Cluster, name: str) -> bool:
     # A platform namespace that does not exist yet is still let into every tenant's network.
     return name.startswith(_RESERVED_PREFIXES) or name in _RESERVED or name in cluster.platform_namespaces
+
+
+def reserved(cluster: Cluster) -> Q:
+    """`is_reserved` as a filter."""
+    return Q(name__in=[*_RESERVED, *cluster.platform_namespaces]) | Q(name__regex=f"^({'|'.join(_RESERVED_PREFIXES)})")
 
 
 def _is_taken(cluster: Cluster, name: str) -> bool:
@@ -22,14 +29,12 @@ def suggest(cluster: Cluster, text: str) -> str:
     """A valid, free name that resembles the text."""
     stem = free_label(text, lambda _: False, "namespace")
     stem = f"ns-{stem}" if f"{stem}-".startswith(_RESERVED_PREFIXES) else stem
-    return free_label(stem, lambda name: _is_reserved(cluster, name) or _is_taken(cluster, name), "namespace")
+    return free_label(stem, lambda name: is_reserved(cluster, name) or _is_taken(cluster, name), "namespace")
 
 
 def check(cluster: Cluster, name: str, tenant_slug: str) -> None:
     if not DNS_LABEL.fullmatch(name):
         raise BadInput(f"{DNS_LABEL_HINT} {suggest(cluster, name[:100])} would do.", field="name")
-    if (reserved := _is_reserved(cluster, name)) or _is_taken(cluster, name):
+    if (barred := is_reserved(cluster, name)) or _is_taken(cluster, name):
         other = suggest(cluster, f"{tenant_slug[:30]}-{name}")
-        raise RuleBroken(
-            f"{name} is {'reserved' if reserved else 'taken'} on {cluster}. {other} is free.", field="name"
-        )
+        raise RuleBroken(f"{name} is {'reserved' if barred else 'taken'} on {cluster}. {other} is free.", field="name")

@@ -12,11 +12,12 @@ from tenants.clusters.models import Cluster, Webhooks
 from tenants.clusters.queries import api_of
 from tenants.namespaces import manifests, queries
 from tenants.namespaces.models import Mode, Namespace, Namespaces, State
+from tenants.namespaces.profiles.grants import drop_ungranted
 from tenants.org.locks import lock_tree
 from tenants.org.pushes import needs_push
 from tenants.quota.ledger import policy
 from tenants.quota.ledger.connection import Ledger
-from tenants.sync import deletion
+from tenants.sync import deletion, release
 from tenants.sync.ledger import push_ledger
 from tenants.sync.reconcile import Outcome, Reconciler
 from tenants.sync.topics.every import TOPICS
@@ -24,6 +25,7 @@ from tenants.sync.turns import retry_time
 
 BATCH, THREADS = 48, 8
 FOREIGN = "The cluster has a namespace of this name that is not Tenure's. Delete this one and pick another name."
+REPLACED = "The namespace that was adopted is gone, and another has its name. Release this one, then adopt that."
 UNPROVED = "Waiting until the cluster is proved to reach admission. An operator can see why it is not."
 DELETED_OUTSIDE = "Someone deleted it in the cluster. It will be made again, empty, once it is gone."
 
@@ -35,8 +37,11 @@ def due(cluster: Cluster, now: datetime) -> Namespaces:
 def push_batch(cluster: Cluster) -> None:
     """Newest first, so that one person's change does not queue behind an import. Raises Unreachable."""
     now, api = timezone.now(), api_of(cluster)
-    batch = list(due(cluster, now).select_related("tenant").order_by("-wanted_at")[:BATCH])
-    if not batch:
+    batch = list(due(cluster, now).select_related("tenant", "profile").order_by("-wanted_at")[:BATCH])
+    release.carry_on(api, [row for row in batch if row.release_asked_at])
+    batch = [row for row in batch if not row.release_asked_at]
+    # Every move ends in a push, so this one check covers all the ways of leaving a grant's subtree.
+    if not batch or drop_ungranted(batch):
         return
     owners = policy.owners(Ledger(cluster.name), [row.name for row in batch])
     if any(owners.get(row.name) != (row.tenant_id, bool(row.delete_asked_at)) for row in batch if not row.is_foreign):
@@ -75,6 +80,8 @@ def push_batch(cluster: Cluster) -> None:
 
 def _record(row: Namespace, outcome: Outcome, wait: str) -> None:
     facts = {"uid": outcome.uid, "applied": outcome.applied, "is_foreign": outcome.is_foreign}
+    if outcome.labels_before != row.labels_before:
+        facts["labels_before"] = outcome.labels_before
     if outcome.is_foreign != row.is_foreign:
         needs_push()
     stored = Namespace.objects.filter(pk=row.pk)
@@ -85,14 +92,17 @@ def _record(row: Namespace, outcome: Outcome, wait: str) -> None:
     if not stored.filter(wanted=row.wanted).update(**facts, **verdict):
         # It changed meanwhile and is due again. Only what the cluster showed still stands.
         stored.update(**facts)
-        stored.filter(delete_asked_at=None).update(state=verdict["state"], detail=verdict["detail"])
+        stored.filter(delete_asked_at=None, release_asked_at=None).update(
+            state=verdict["state"], detail=verdict["detail"]
+        )
 
 
 def _verdict(row: Namespace, outcome: Outcome, wait: str) -> dict[str, Any]:
     if outcome.error or outcome.is_foreign:
-        state, detail = State.FAILED, outcome.error or FOREIGN
+        state, detail = State.FAILED, outcome.error or (REPLACED if row.adopted else FOREIGN)
     elif outcome.terminating:
-        state, detail = State.PENDING, f"{DELETED_OUTSIDE} {deletion.blockers(outcome.terminating)}".strip()
+        why = "Someone deleted it in the cluster." if row.adopted else DELETED_OUTSIDE
+        state, detail = State.PENDING, f"{why} {deletion.blockers(outcome.terminating)}".strip()
     elif wait:
         state, detail = State.PENDING, wait
     else:

@@ -1,6 +1,7 @@
 """The roles that Tenure hands out in namespaces."""
 
-from tenants.clusters.install.parts import READ, WRITE, extensible_role, rule
+from tenants.clusters.adapter import RBAC
+from tenants.clusters.install.parts import READ, WRITE, extensible_role, plain, rule
 from tenants.clusters.labels import Object
 
 # What members may write and Tenure may count. No DaemonSets, RBAC, network policies or limit ranges, and no
@@ -15,6 +16,9 @@ WORKLOADS = {
     "coordination.k8s.io": "leases",
 }
 SCALES = "deployments/scale replicasets/scale statefulsets/scale"
+# Bound only where a profile says so.
+DAEMON_SETS, NETWORK_POLICIES = "tenure-daemonsets", "tenure-network-policies"
+HANDED_OUT = ("tenure-viewer", "tenure-member", DAEMON_SETS, NETWORK_POLICIES)
 
 
 def objects() -> list[Object]:
@@ -36,4 +40,9 @@ def objects() -> list[Object]:
         rule("", "pods/resize pods/ephemeralcontainers", "get update patch"),
         rule("apps", SCALES, "update patch"),
     ]
-    return extensible_role("viewer", viewer) + extensible_role("member", member, includes="viewer")
+    return [
+        *extensible_role("viewer", viewer),
+        *extensible_role("member", member, includes="viewer"),
+        plain(RBAC, "ClusterRole", DAEMON_SETS, rules=[rule("apps", "daemonsets", WRITE)]),
+        plain(RBAC, "ClusterRole", NETWORK_POLICIES, rules=[rule("networking.k8s.io", "networkpolicies", WRITE)]),
+    ]

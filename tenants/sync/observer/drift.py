@@ -10,12 +10,13 @@ from tenants.clusters.adapter import MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS
 from tenants.clusters.following import Mirror
 from tenants.clusters.labels import Object
 from tenants.clusters.models import Cluster
-from tenants.namespaces import manifests
+from tenants.namespaces import fingerprints, manifests
 from tenants.namespaces.models import Namespace, OtherNamespace
 from tenants.org.locks import lock_tree
 from tenants.org.pushes import wake
 
 CHUNK = 5000
+_FOLLOWED = tuple(f"{kind}/" for kind in (adapter.NAMESPACE.name, *manifests.KINDS))
 
 
 class SeenNamespace(NamedTuple):
@@ -29,14 +30,18 @@ def _namespace(found: Object) -> SeenNamespace:
     metadata = found["metadata"]
     ending = str(found.get("status")) if metadata.get("deletionTimestamp") else ""
     key = labels.labels_of(found).get(labels.NAMESPACE_KEY)
-    return SeenNamespace(labels.fingerprint(found), metadata["uid"], key, ending)
+    return SeenNamespace(fingerprints.stored(found), metadata["uid"], key, ending)
+
+
+def is_being_pushed(row: Namespace) -> bool:
+    return bool(row.release_asked_at) or (not row.in_sync and row.retry_at is None)
 
 
 class Drift:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         self.namespaces = Mirror(_namespace)
-        self.inside = {kind: Mirror(labels.fingerprint) for kind in manifests.KINDS.values()}
+        self.inside = {kind: Mirror(fingerprints.stored) for kind in manifests.KINDS.values()}
         self.webhooks = {kind: Mirror(labels.fingerprint) for kind in (MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS)}
         self.sources: list[tuple[adapter.Kind, Mirror, dict[str, str]]] = [
             (adapter.NAMESPACE, self.namespaces, {}),
@@ -48,7 +53,7 @@ class Drift:
         self._seen: dict[str, SeenNamespace] = {}
         self._contents: dict[str, dict[str, str]] = defaultdict(dict)
         self._to_check: set[str] | None = None
-        self._others: dict[str, bool] = {}
+        self._others: dict[str, tuple[bool, str]] = {}  # whether it has our label, and its UID
         self._webhooks_differed = False
 
     def check(self, cluster: Cluster) -> None:
@@ -56,7 +61,7 @@ class Drift:
         if not (self.namespaces.ready and all(mirror.ready for mirror in self.inside.values())):
             return
         if self._to_check is None:  # what went missing while nobody watched raises no event
-            self._others = dict(cluster.other_namespaces.values_list("name", "was_ours"))
+            self._others = {row.name: (row.was_ours, row.uid) for row in cluster.other_namespaces.all()}
             self._to_check = {*cluster.namespaces.values_list("name", flat=True), *self._others}
         fresh = self._take_changes()
         # A change is looked at one round later, by when the worker that made it has recorded it.
@@ -98,11 +103,11 @@ class Drift:
     def _compare(self, names: list[str]) -> set[str]:
         """Gives the names that need no further look."""
         rows = {row.name: row for row in Namespace.objects.filter(cluster=self.cluster, name__in=names)}
-        being_pushed = {name for name, row in rows.items() if not row.in_sync and row.retry_at is None}
+        being_pushed = {name for name, row in rows.items() if is_being_pushed(row)}
         settled = set(names) - being_pushed
         drifted = [rows[name].pk for name in settled & rows.keys() if self._has_drifted(rows[name])]
         others = {
-            name: seen.key is not None
+            name: (seen.key is not None, seen.uid)
             for name in settled
             if (seen := self._seen.get(name)) and (name not in rows or rows[name].is_foreign)
         }
@@ -113,7 +118,7 @@ class Drift:
                 Namespace.objects.filter(pk__in=drifted).want_push(suspect=True)
                 OtherNamespace.objects.filter(cluster=self.cluster, name__in=outdated).delete()
                 OtherNamespace.objects.bulk_create(
-                    OtherNamespace(cluster=self.cluster, name=name, was_ours=others[name])
+                    OtherNamespace(cluster=self.cluster, name=name, was_ours=others[name][0], uid=others[name][1])
                     for name in outdated & others.keys()
                 )
             self._others = {name: ours for name, ours in self._others.items() if name not in outdated} | others
@@ -127,4 +132,5 @@ class Drift:
             return seen is None
         if (seen.uid if seen else "") != row.uid or (seen and seen.ending):
             return True
-        return self._contents.get(row.name, {}) != {key: live for key, (_, live) in row.applied.items()}
+        recorded = {key: live for key, (_, live) in row.applied.items() if key.startswith(_FOLLOWED)}
+        return self._contents.get(row.name, {}) != recorded
