@@ -12,7 +12,7 @@ from tenants.clusters.adapter import ClusterError, Kind, Kubernetes
 from tenants.clusters.labels import Object
 from tenants.clusters.models import Cluster
 from tenants.clusters.queries import api_of
-from tenants.namespaces import manifests, names
+from tenants.namespaces import manifests, names, queries
 from tenants.namespaces.models import Mode, Namespace, OtherNamespace
 from tenants.org.access import Actor, require_operator
 from tenants.org.errors import Unavailable
@@ -24,8 +24,7 @@ _OWN_RULES = adapter.NETWORK_POLICY, adapter.LIMIT_RANGE, Kind("v1", "ResourceQu
 
 
 def unmanaged(actor: Actor) -> QuerySet[OtherNamespace]:
-    require_operator(actor, writing=False)
-    return OtherNamespace.objects.select_related("cluster")
+    return OtherNamespace.objects.select_related("cluster") if actor.is_operator else OtherNamespace.objects.none()
 
 
 def adoptable(actor: Actor, cluster: Cluster) -> QuerySet[OtherNamespace]:
@@ -42,10 +41,9 @@ def present_use(cluster: Cluster, rows: Collection[OtherNamespace]) -> dict[str,
 
 def observed(actor: Actor) -> QuerySet[Namespace]:
     """Those in observe mode, each with how often it `would_refuse`, and when it last did."""
-    require_operator(actor, writing=False)
     let_in = Q(refusals__enforced=False)
-    rows = Namespace.objects.filter(mode=Mode.OBSERVE, release_asked_at=None).select_related("tenant", "cluster")
-    return rows.defer("applied").annotate(
+    rows = queries.namespaces(actor).filter(mode=Mode.OBSERVE, release_asked_at=None)
+    return rows.annotate(
         would_refuse=Sum("refusals__count", filter=let_in, default=0), last_at=Max("refusals__at", filter=let_in)
     )
 

@@ -1,7 +1,12 @@
 """What a namespace is given, how it is kept, and how it ends."""
 
+import pytest
+import yaml
+
 from portal.local.site import eventually
 from tenants.clusters import adapter, labels
+from tenants.clusters.adapter import ClusterError
+from tenants.clusters.install.parts import KEEP, rule
 from tests.cluster import objects
 from tests.cluster.objects import claim, forbid, may, named, pod
 
@@ -125,17 +130,135 @@ def test_drift_is_repaired_and_other_peoples_fields_stay(site):
     assert admin.get(adapter.NAMESPACE, name)["metadata"]["labels"]["theirs"] == "stays"
 
 
-def test_what_we_no_longer_want_is_pruned_and_a_users_own_stays(site):
-    name = site.namespace(site.tenant())
-    policy = {"podSelector": {}, "policyTypes": ["Egress"]}
-    site.admin.create(adapter.NETWORK_POLICY, named("theirs", name, spec=policy))
-    ours_once = labels.managed(adapter.NETWORK_POLICY.api_version, "NetworkPolicy", "tenure-old", name, spec=policy)
-    site.admin.apply(adapter.NETWORK_POLICY, ours_once)
+def with_profile(site, group, **settings):
+    """Gives a new profile's path, and the name of a new namespace that has it."""
+    profile = site.call("POST", "profiles/", {"name": f"For {group}", **settings})["id"]
+    site.call("POST", "profile-grants/", {"profile": profile, "tenant": group, "is_default": True})
+    return f"profiles/{profile}/", site.namespace(group)
 
-    def names():
-        return [body["metadata"]["name"] for body in site.admin.all(adapter.NETWORK_POLICY, name)]
 
-    eventually(lambda: names() == ["tenure-isolation", "theirs"])
+def allow(site, name, *rules):
+    """As a site extends what Tenure may do for profiles."""
+    role = named(name, rules=list(rules))
+    role["metadata"]["labels"] = {"admin.tenure.internal/aggregate-to-profiles": "true"}
+    site.admin.create(objects.CLUSTER_ROLE, role)
+
+
+def test_our_last_network_policy_leaves_the_profile_and_a_users_own_stays(site):
+    group = site.tenant()
+    member = site.kubernetes_as(site.person(group, "member"))
+    profile, name = with_profile(site, group, network="tenant")
+    sources = site.admin.get(adapter.NETWORK_POLICY, "tenure-isolation", name)["spec"]["ingress"][0]["from"]
+    chosen = site.admin.all(adapter.NAMESPACE, labelSelector=f"{labels.TENANT}={group}")
+    assert sources[1] == {"namespaceSelector": {"matchLabels": {labels.TENANT: str(group)}}}
+    assert [body["metadata"]["name"] for body in chosen] == [name]
+    theirs = site.admin.create(adapter.NETWORK_POLICY, named("theirs", name, spec={"podSelector": {}}))
+
+    site.call("PATCH", profile, {"network": "own"})
+
+    eventually(lambda: [p["metadata"] for p in site.admin.all(adapter.NETWORK_POLICY, name)] == [theirs["metadata"]])
+    eventually(lambda: may(member, "create", "networkpolicies", name, "networking.k8s.io"))
+
+
+def test_a_profile_is_applied_repaired_and_taken_away_with_its_grant(site):
+    group = site.tenant(name="Imaging")
+    member, admin = site.kubernetes_as(site.person(group, "member")), site.admin
+    settings = {"pod_security": "privileged", "daemon_sets": True, "default_requests": {"cpu": "0.25"}}
+    profile, name = with_profile(site, group, labels={"logs.example.edu/index": "k8s-${tenant}"}, **settings)
+
+    def index():
+        return labels.labels_of(admin.get(adapter.NAMESPACE, name)).get("logs.example.edu/index")
+
+    eventually(lambda: may(member, "create", "daemonsets", name, "apps"))
+    bare = named("bare", name, spec={"hostNetwork": True, "containers": [{"name": "main", "image": "busybox"}]})
+    assert member.create(adapter.POD, bare)["spec"]["containers"][0]["resources"] == {"requests": {"cpu": "250m"}}
+    assert index() == "k8s-imaging"
+    admin.patch(adapter.NAMESPACE, name, "", {"metadata": {"labels": {"logs.example.edu/index": "elsewhere"}}})
+    eventually(lambda: index() == "k8s-imaging")
+
+    [grant] = site.call("GET", f"profile-grants/?tenant={group}")["results"]
+    site.call("DELETE", f"profile-grants/{grant['id']}/")
+
+    eventually(lambda: not may(member, "create", "daemonsets", name, "apps"))
+    assert index() is None
+    assert "violates PodSecurity" in site.refusal(pod(name, "host", hostNetwork=True), api=member)
+    assert admin.get(adapter.POD, "bare", name)
+    site.call("DELETE", profile)
+
+
+def test_a_dry_run_gives_the_clusters_own_error_and_saves_nothing(site):
+    def refusal(**settings):
+        status, answer = site.send("POST", "profiles/", {"name": "Refused", **settings})
+        assert status == 409
+        return answer["errors"][0]["detail"]
+
+    def one(version, kind, **content):
+        return yaml.safe_dump({"apiVersion": version, "kind": kind, **named("extra", **content)})
+
+    assert "attempting to grant RBAC permissions not currently held" in refusal(roles={"admin": ["cluster-admin"]})
+    assert "aggregate-to-profiles" in refusal(extra_objects=one("batch/v1", "CronJob"))
+    assert 'unknown field "spec.hrad"' in refusal(extra_objects=one("v1", "ResourceQuota", spec={"hrad": {}}))
+    assert "no namespaced kind called ClusterRole" in refusal(extra_objects=one(adapter.RBAC, "ClusterRole"))
+    assert "no namespaced kind called Thing.example.edu" in refusal(extra_objects=one("example.edu/v1", "Thing"))
+    assert "Refused" not in [profile["name"] for profile in site.call("GET", "profiles/")["results"]]
+
+
+def test_a_role_is_mapped_once_the_site_allows_it(site):
+    group, settings = site.tenant(), {"roles": {"admin": ["admin"]}}
+    leader = site.kubernetes_as(site.person(group, "admin"))
+    allow(site, "bind-admin", rule("rbac.authorization.k8s.io", "clusterroles", "bind", "admin"))
+    eventually(lambda: site.send("POST", "profiles/try/", {"name": "Mapped", **settings})[0] == 200)
+
+    _, name = with_profile(site, group, **settings)
+
+    eventually(lambda: may(leader, "delete", "networkpolicies", name, "networking.k8s.io"))
+    with pytest.raises(ClusterError, match="Tenure keeps"):
+        leader.delete(adapter.NETWORK_POLICY, "tenure-isolation", name)
+
+
+def test_extra_objects_are_kept_from_members_repaired_and_pruned(site, writes):
+    def maps(*names):
+        data = {"data": {"home": "${namespace}"}}
+        return yaml.safe_dump_all({"apiVersion": "v1", "kind": "ConfigMap", **named(name), **data} for name in names)
+
+    def held():
+        found = site.admin.all(objects.CONFIG_MAP, name, fieldSelector="metadata.name!=kube-root-ca.crt")
+        return {body["metadata"]["name"]: body.get("data") for body in found}
+
+    group = site.tenant()
+    member = site.kubernetes_as(site.person(group, "member"))
+    allow(site, "keep-maps", rule("", "configmaps", KEEP))
+    eventually(lambda: site.send("POST", "profiles/try/", {"name": "Maps", "extra_objects": maps("site")})[0] == 200)
+    profile, name = with_profile(site, group, extra_objects=maps("site", "proxy"))
+    [namespace] = site.call("GET", f"namespaces/?tenant={group}")["results"]
+    ours = {"site": {"home": name}, "proxy": {"home": name}}
+    assert held() == ours
+
+    eventually(lambda: not site.refusal(named("mine", name), objects.CONFIG_MAP, member))
+    for change in ({"data": {"home": "mine"}}, {"metadata": {"labels": None}}):
+        with pytest.raises(ClusterError, match="Tenure keeps"):
+            member.patch(objects.CONFIG_MAP, "site", name, change)
+    with pytest.raises(ClusterError, match="Tenure keeps"):
+        member.delete(objects.CONFIG_MAP, "site", name)
+
+    site.admin.patch(objects.CONFIG_MAP, "site", name, {"data": {"home": "elsewhere"}})
+    site.admin.delete(objects.CONFIG_MAP, "proxy", name)
+    eventually(lambda: held() == ours | {"mine": None})
+
+    def written():
+        return [write for write in writes() if write[2] == name and write[1] != "tenants"]
+
+    eventually(lambda: site.call("GET", f"namespaces/{namespace['id']}/")["in_sync"])
+    before = written()
+    site.call("POST", f"namespaces/{namespace['id']}/retry/", {})
+    eventually(lambda: site.call("GET", f"namespaces/{namespace['id']}/")["in_sync"])
+    assert written() == before
+
+    site.call("PATCH", profile, {"extra_objects": maps("mine")})
+    assert "not Tenure's" in site.in_state(namespace, "failed")["detail"]
+    site.call("PATCH", profile, {"extra_objects": ""})
+    site.in_state(namespace)
+    assert held() == {"mine": None}
 
 
 def test_one_rejected_object_fails_one_namespace_and_keeps_it_shut(site):

@@ -11,9 +11,11 @@ from django.utils import timezone
 
 import tenants
 from tenants.clusters import actions as clusters
-from tenants.lifecycle import people
+from tenants.lifecycle import adoption, detaching, people
 from tenants.lifecycle import tenants as lifecycle
 from tenants.namespaces import actions as namespaces
+from tenants.namespaces.profiles import actions as profiles
+from tenants.namespaces.profiles import grants
 from tenants.org import audit
 from tenants.org.access import SYSTEM
 from tenants.org.actions import roles, tokens, tree
@@ -23,6 +25,7 @@ from tenants.quota import actions as quota
 from tenants.quota import requests
 from tenants.quota.models import Allocation
 from tests.cast import acting
+from tests.tenants.namespaces.samples import adopted, granted, unmanaged
 from tests.tenants.reading import with_token
 
 TOPICS = ("org", "clusters", "quota", "namespaces", "lifecycle")
@@ -41,6 +44,8 @@ def writes(campus):
     membership, namespace = {"membership": campus.student.memberships.get()}, {"namespace": campus.vision_ns}
     role = {"tenant": campus.vision, "role": "member"}
     people.offboard(actor=SYSTEM, user=campus.stranger)
+    grant, observed = granted(campus.physics, "Wide"), {"namespace": adopted(campus.cluster, campus.vision, "old")}
+    profile, cluster = {"profile": grant.profile}, {"cluster": campus.cluster}
     return {
         lifecycle.create_tenant: {"parent": campus.vision, "name": "Team"},
         lifecycle.move_tenant: {"tenant": campus.optics, "parent": campus.chemistry},
@@ -73,6 +78,19 @@ def writes(campus):
             "namespace": namespaces.delete_namespace(actor=SYSTEM, namespace=campus.optics_ns)
         },
         namespaces.retry_namespace: namespace,
+        namespaces.set_profile: namespace | profile,
+        namespaces.set_guard_rails: {"guard_rails": ["pod_security"], **observed},
+        profiles.create_profile: {"name": "New", "skip_unreachable": True},
+        profiles.change_profile: {"name": "Wider", **profile},
+        profiles.delete_profile: profile,
+        grants.grant_profile: {"tenant": campus.vision, **profile},
+        grants.withdraw_grant: {"grant": grant},
+        adoption.adopt_namespaces: {"tenant": campus.vision, "uids": [unmanaged(campus.cluster, "x").uid], **cluster},
+        adoption.enforce_namespace: observed,
+        adoption.enforce_subtree: {"tenant": campus.physics},
+        adoption.release_namespace: namespace,
+        detaching.detach_cluster: cluster,
+        detaching.forget_cluster: cluster,
         clusters.register_cluster: {
             "name": "b",
             "server": "https://k8s.invalid",

@@ -104,7 +104,7 @@ class Adoption(Topic):
 
     @listing(UnmanagedAnswer, UnmanagedFilters, order="name")
     def list_unmanaged(self) -> QuerySet[OtherNamespace]:
-        """The namespaces that could be adopted, with their present use. System and platform ones are left out."""
+        """What could be adopted, with its present use: no system or platform namespace. Only operators see any."""
         return surveys.adoptable(self.actor, self.cluster)
 
     @call(SurveyAnswer)

@@ -19,10 +19,10 @@ TABLE = [
     Call("GET namespaces/$namespace/profile/", SEERS),
     Call("PATCH namespaces/$namespace/profile/", ADMINS, SEERS, {"profile": "$profile"}),
     Call("PATCH namespaces/$adopted/guard-rails/", OPERATOR, SEERS - {"visitor"}, {"guard_rails": ["pod_security"]}),
-    Call("GET clusters/main/unmanaged/", OPERATORS, EVERYONE),
-    Call("GET unmanaged/$unmanaged/survey/", OPERATORS, EVERYONE),
-    Call("POST clusters/main/adopt/", OPERATOR, SEERS, {"tenant": "$vision", "uids": ["uid-of-legacy"]}, 201),
-    Call("GET observed/", OPERATORS, EVERYONE),
+    Call("GET clusters/main/unmanaged/", EVERYONE),
+    Call("GET unmanaged/$unmanaged/survey/", OPERATORS),
+    Call("POST clusters/main/adopt/", OPERATOR, SEERS, {"tenant": "$vision", "uids": ["uid-of-vision-legacy"]}, 201),
+    Call("GET observed/", EVERYONE),
     Call("GET namespaces/$namespace/survey/", OPERATORS, SEERS),
     Call("POST namespaces/$adopted/enforce/", OPERATOR, SEERS - {"visitor"}, {}),
     Call("POST tenants/$vision/enforce/", OPERATOR, SEERS, {}),
@@ -40,7 +40,7 @@ def fill(campus):
     return {
         "profile": grant.profile,
         "profile_grant": grant,
-        "unmanaged": unmanaged(campus.cluster, "legacy"),
+        "unmanaged": unmanaged(campus.cluster, "vision-legacy"),
         "adopted": adopted(campus.cluster, campus.vision, "vision-old"),
     }
 
