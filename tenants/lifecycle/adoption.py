@@ -27,13 +27,14 @@ def adopt_namespaces(*, actor: Actor, cluster: Cluster, tenant: Tenant, uids: Co
     namespaces.check_staying(cluster)
     if not 0 < len(uids) <= MOST_AT_ONCE:
         raise BadInput(f"Choose from 1 to {MOST_AT_ONCE} namespaces.", field="uids")
-    seen = {row.uid: row.name for row in cluster.other_namespaces.filter(uid__in=uids).exclude(uid="")}
-    known = {row.name: row for row in cluster.namespaces.filter(name__in=seen.values()).select_related("tenant")}
+    seen = {row.uid: row for row in cluster.other_namespaces.filter(uid__in=uids).exclude(uid="")}
+    taken = cluster.namespaces.filter(name__in=[row.name for row in seen.values()]).select_related("tenant")
+    known = {row.name: row for row in taken}
     adopted = []
     for uid in dict.fromkeys(uids):
-        if (name := seen.get(uid)) is None:
+        if uid not in seen:
             raise RuleBroken(f"{cluster} has no unmanaged namespace with the UID {uid[:40]}. List again.", field="uids")
-        if names.is_reserved(cluster, name):
+        if names.is_reserved(cluster, name := seen[uid].name):
             raise RuleBroken(f"{name} is a system or platform namespace, which no tenant can have.", field="uids")
         if row := known.get(name):
             raise RuleBroken(f"{row.tenant} already has {name} in Tenure. Move or release that.", field="uids")
@@ -44,7 +45,8 @@ def adopt_namespaces(*, actor: Actor, cluster: Cluster, tenant: Tenant, uids: Co
             uid=uid,
             mode=Mode.OBSERVE,
             adopted=True,
-            withheld=GuardRail.values,
+            # One that Tenure once made has its guard rails, and adopting it must not take them away.
+            withheld=[] if seen[uid].was_ours else GuardRail.values,
         )
         audit.record(actor, "namespace.adopted", tenant, namespaces.subject(row), new={"uid": uid})
         adopted.append(row)

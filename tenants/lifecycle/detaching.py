@@ -10,6 +10,7 @@ from tenants.clusters.adapter import ClusterError
 from tenants.clusters.models import Cluster
 from tenants.clusters.queries import api_of
 from tenants.lifecycle.adoption import releasing
+from tenants.nodes import leases
 from tenants.org import audit
 from tenants.org.access import SYSTEM, Actor, require_operator
 from tenants.org.errors import RuleBroken
@@ -57,6 +58,7 @@ def finish(cluster: Cluster) -> None:
 def _remove(actor: Actor, cluster: Cluster, action: str) -> None:
     lock_tree(cluster)
     audit.record(actor, action, None, cluster, old={"server": cluster.server, "namespaces": cluster.namespaces.count()})
+    leases.abandon(cluster)
     cluster.namespaces.all().delete()
     Cluster.objects.filter(pk=cluster.pk).delete()
     needs_push()

@@ -11,9 +11,9 @@ def granted(tenant, name, is_default=False, **settings):
     return grant_profile(actor=SYSTEM, profile=profile, tenant=tenant, is_default=is_default)
 
 
-def unmanaged(cluster, name):
+def unmanaged(cluster, name, was_ours=False):
     """As the observer records one."""
-    return cluster.other_namespaces.create(name=name, uid=f"uid-of-{name}", was_ours=False)
+    return cluster.other_namespaces.create(name=name, uid=f"uid-of-{name}", was_ours=was_ours)
 
 
 def adopted(cluster, tenant, name):
