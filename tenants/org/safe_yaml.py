@@ -27,8 +27,13 @@ def load(text: bytes | str, *, max_bytes: int = MAX_BYTES) -> Any:
 def load_all(text: bytes | str, *, max_bytes: int = MAX_BYTES) -> list[Any]:
     """Every document in `text`, such as the objects that `kubectl` prints."""
     with _explained():
+        return [_Constructor().construct_document(node) for node in compose_all(text, max_bytes=max_bytes)]
+
+
+def compose_all(text: bytes | str, *, max_bytes: int = MAX_BYTES) -> list[yaml.Node]:
+    with _explained():
         _check(text, max_bytes)
-        return [_Constructor().construct_document(node) for node in yaml.compose_all(text, yaml.CSafeLoader)]
+        return list(yaml.compose_all(text, yaml.CSafeLoader))
 
 
 def compose(text: bytes | str, *, max_bytes: int = MAX_BYTES) -> yaml.Node | None:
