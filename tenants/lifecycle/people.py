@@ -40,14 +40,23 @@ def signed_in(user: User, groups: Collection[str] | None = None) -> None:
     check_may_sign_in(user)
     if groups is not None:
         roles.follow_groups(user, groups)
+    if not Tenant.objects.filter(personal_for=user).exists():
+        give_personal_tenant(user)
+
+
+def give_personal_tenant(user: User, name: str = "") -> Tenant | None:
+    """For someone who has none yet, unless personal tenants are off. The caller holds the lock."""
     parent = org.installation().personal_parent
-    if parent and len(parent.lineage) < tree.MAX_DEPTH and not Tenant.objects.filter(personal_for=user).exists():
-        name = user.email[:100]
-        if tree.name_is_taken(parent.pk, name):
-            name = f"{name[:80]} ({user.key})"
-        tenant = create_tenant(actor=SYSTEM, parent=parent, name=name)
-        Tenant.objects.filter(pk=tenant.pk).update(personal_for=user)
-        roles.give(SYSTEM, Membership(user=user, tenant=tenant, role=Role.ADMIN))
+    if parent is None or len(parent.lineage) >= tree.MAX_DEPTH:
+        return None
+    name = (name or user.email)[:100]
+    if tree.name_is_taken(parent.pk, name):
+        name = f"{name[:80]} ({user.key})"
+    tenant = create_tenant(actor=SYSTEM, parent=parent, name=name)
+    tenant.personal_for = user
+    tenant.save(update_fields=["personal_for"])
+    roles.give(SYSTEM, Membership(user=user, tenant=tenant, role=Role.ADMIN))
+    return tenant
 
 
 class OutsideBinding(NamedTuple):

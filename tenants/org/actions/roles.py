@@ -19,11 +19,19 @@ from tenants.org.notifications import notify
 from tenants.org.pushes import needs_push
 
 WARNING_BEFORE_END = timedelta(days=7)
+# The accounts of deploy credentials. Each has one role, for good.
+MACHINE_DOMAIN = "@deploy.invalid"
+
+
+def clean_person_email(text: str) -> str:
+    if (email := clean_email(text)).endswith(MACHINE_DOMAIN):
+        raise BadInput(f"{email} is the address of a deploy credential, not of a person.", field="email")
+    return email
 
 
 def person_for(email: str) -> User:
     """The person with this address, invited now if they are new."""
-    user, _ = User.objects.get_or_create(email=clean_email(email), defaults={"password": "!"})
+    user, _ = User.objects.get_or_create(email=clean_person_email(email), defaults={"password": "!"})
     return user
 
 
@@ -58,6 +66,7 @@ def _twins(membership: Membership) -> Memberships:
         namespace=membership.namespace_id,
         role=membership.role,
         mapping=membership.mapping,
+        origin=None,
     ).exclude(pk=membership.pk)
 
 
@@ -114,6 +123,8 @@ def check_is_given_by_hand(membership: Membership) -> None:
             f"This role comes from the sign-in group {membership.mapping.group} and would come back. "
             "Change the group, or its mapping."
         )
+    if hasattr(membership, "origin"):
+        raise RuleBroken(membership.origin.advice)
 
 
 @transaction.atomic

@@ -1,5 +1,7 @@
 """The shape of the tree. Adding, moving and deleting touch quota too, so doors call `lifecycle.tenants` for those."""
 
+from collections.abc import Container
+
 from django.db import transaction
 from django.db.models import Value
 from django.db.models.functions import Concat, Substr
@@ -64,14 +66,33 @@ def reparent(tenant: Tenant, parent: Tenant) -> None:
 def rename_tenant(*, actor: Actor, tenant: Tenant, name: str) -> Tenant:
     lock_tree(tenant)
     require(actor, Right.MANAGE, tenant)
-    old, name = tenant.name, clean_line(name)
-    if name != old:
+    store_name(actor, tenant, tenant.name, name)
+    return tenant
+
+
+def store_name(actor: Actor, tenant: Tenant, old: str, name: str) -> None:
+    """`old` is the name that people knew it by. The caller holds the lock and has checked the actor."""
+    if (name := clean_line(name)) != tenant.name:
         _check_name_is_free(tenant.parent_id, name, tenant)
         tenant.name = name
         tenant.save(update_fields=["name"])
+    if name != old:
         audit.record(actor, "tenant.renamed", tenant, old=old, new=name)
         needs_push()
-    return tenant
+
+
+def set_first_slug(tenant: Tenant, wanted: str, reserved: Container[str]) -> None:
+    """For a tenant made in this transaction: the slug that it had elsewhere, or else one that is not `reserved`."""
+
+    def is_taken(slug: str) -> bool:
+        return Tenant.objects.filter(slug=slug).exists()
+
+    if wanted == tenant.slug or not (wanted or tenant.slug in reserved):
+        return
+    if wanted and is_taken(wanted):
+        raise RuleBroken(f"The key {wanted} is in use outside this subtree. Choose another, or leave it out.")
+    tenant.slug = wanted or free_label(tenant.slug, lambda slug: slug in reserved or is_taken(slug), "tenant")
+    tenant.save(update_fields=["slug"])
 
 
 @transaction.atomic

@@ -1,0 +1,1 @@
+"""The organisation as a YAML file: exporting it, and applying it."""
