@@ -1,6 +1,7 @@
 """Namespaces, what uses their quota, and what admission refused in them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -22,6 +23,7 @@ from portal.api.conventions.shapes import (
     Whether,
 )
 from portal.api.figures import Quantity, written_size
+from portal.api.quota import Period, StepAnswer, steps
 from tenants.clusters.models import Cluster
 from tenants.lifecycle.tenants import move_namespace
 from tenants.namespaces import actions, queries
@@ -29,7 +31,7 @@ from tenants.namespaces.models import Mode, Namespace, Refusal, State
 from tenants.namespaces.refusals import KEPT_PER_NAMESPACE
 from tenants.org import queries as org
 from tenants.org.models import Tenant
-from tenants.quota import deciders
+from tenants.quota import deciders, history
 from tenants.quota.ledger.reader import Holding
 from tenants.quota.resources import unscoped
 
@@ -182,6 +184,11 @@ class Namespaces(Topic):
     def list_holdings(self) -> list[Holding]:
         """The objects that hold its quota, largest first: up to 1,000."""
         return queries.holdings(self.row)
+
+    @short_listing(StepAnswer, Period)
+    def list_namespace_history(self, **period: Any) -> list[dict[str, Any]]:
+        """Its use of one resource over time, as steps."""
+        return steps(history.OF_NAMESPACES, self.row.pk, self.row.cluster, **period)
 
     @listing(RefusalAnswer, RefusalFilters, order="-at")
     def list_refusals(self) -> QuerySet[Refusal]:

@@ -17,12 +17,13 @@ from portal.api.conventions.shapes import Answer, DryRun, Input, Moment, TextOrN
 from portal.api.figures import Figures, PriorityClass, Quantity, ResourceName
 from portal.api.previews import PreviewAnswer
 from portal.api.tree import TenantFilters
+from tenants.clusters.models import Cluster
 from tenants.clusters.queries import clusters
 from tenants.lifecycle.previews import preview_quota
 from tenants.org import queries as org
 from tenants.org.access import Actor, Right, require
 from tenants.org.models import Tenant
-from tenants.quota import actions, figures, queries
+from tenants.quota import actions, figures, history, queries
 from tenants.quota.models import Allocation, Source
 from tenants.quota.quantities import canonical
 from tenants.quota.queries import Standing
@@ -108,6 +109,14 @@ class Period(Scope):
     since = Moment(default=None, help_text="A week ago, unless given.")
 
 
+def steps(
+    series: history.Series, owner_id: int, cluster: Cluster, resource: str, priority_class: str, since: datetime | None
+) -> list[dict[str, Any]]:
+    key = scoped(resource, priority_class)
+    found = series.steps(owner_id, cluster, key, since or timezone.now() - USUAL_HISTORY)
+    return [{"at": at, "used": canonical(key, used)} for at, used in found]
+
+
 class _Rows:
     """Standings as `TenantQuotaAnswer` describes them."""
 
@@ -180,12 +189,10 @@ class Quota(Topic):
         return Response({"results": self._standings(tenants, priority_class, resource), "next": following})
 
     @short_listing(StepAnswer, Period)
-    def list_usage_history(self, resource: str, priority_class: str, since: datetime | None) -> list[dict[str, Any]]:
+    def list_usage_history(self, **period: Any) -> list[dict[str, Any]]:
         """The subtree's use of one resource over time, as steps."""
         require(self.actor, Right.READ, self.row)
-        key = scoped(resource, priority_class)
-        steps = queries.history(self.row, self.cluster, key, since or timezone.now() - USUAL_HISTORY)
-        return [{"at": at, "used": canonical(key, used)} for at, used in steps]
+        return steps(history.OF_TENANTS, self.row.pk, self.cluster, **period)
 
     @call(Figures)
     def get_child_default(self) -> figures.Figures:

@@ -42,6 +42,7 @@ urlpatterns = [
     route("namespaces/<int:id>/restore/", Namespaces, post="restore_namespace"),
     route("namespaces/<int:id>/retry/", Namespaces, post="retry_namespace"),
     route("namespaces/<int:id>/holdings/", Namespaces, get="list_holdings"),
+    route("namespaces/<int:id>/history/", Namespaces, get="list_namespace_history"),
     route("refusals/", Namespaces, get="list_refusals"),
     route("memberships/", Memberships, get="list_memberships", post="create_membership"),
     route(

@@ -11,15 +11,16 @@ from django.urls import reverse
 from portal.web.fields import TenantField, form_of
 from portal.web.filters import Filters
 from portal.web.form_page import Cleaned, done, form_page, posted
-from portal.web.lookups import actor_of, cluster_needed, one, tenant_of
+from portal.web.lookups import actor_of, cluster_needed, one, resource_in, tenant_of
 from portal.web.paging import page_of
-from portal.web.standing import explained
+from portal.web.standing import explained, over_time
 from tenants.clusters.queries import clusters
 from tenants.lifecycle.tenants import move_namespace
 from tenants.namespaces import actions, names, queries
 from tenants.namespaces.models import Mode, Namespace, State
 from tenants.org import queries as org
 from tenants.org.access import Right, require, require_operator
+from tenants.quota import history
 from tenants.quota.resources import CLAIMS
 from tenants.quota.sizes import Size
 
@@ -71,10 +72,17 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "more_holdings": len(held) > MOST_HOLDINGS,
         "may_manage": actor.can(Right.MANAGE, tenant),
         "may_work": actor.as_member().can(Right.WORK, tenant) or any(h.namespace_id == pk for h in actor.held),
-        "may_read": actor.can(Right.READ, tenant),
     }
     refusals = queries.refusals(actor).filter(namespace=namespace)
     return render(request, "namespaces/detail.html", context | explained(request, lineage, namespace.cluster, refusals))
+
+
+def usage(request: HttpRequest, pk: int) -> HttpResponse:
+    namespace = _namespace(request, pk)
+    now = queries.usage([namespace])[pk]
+    used = None if now is None else now.get(resource_in(request), 0)
+    context = over_time(request, history.OF_NAMESPACES, pk, namespace.cluster, used, None)
+    return render(request, "tenants/usage.html", context)
 
 
 def new(request: HttpRequest, pk: int) -> HttpResponse:

@@ -17,7 +17,7 @@ from tenants.namespaces.models import Refusal
 from tenants.org.access import Right, require
 from tenants.org.errors import BadInput
 from tenants.org.models import Tenant
-from tenants.quota import deciders
+from tenants.quota import deciders, history
 from tenants.quota import queries as quota
 from tenants.quota.resources import unscoped
 
@@ -70,30 +70,30 @@ def explained(
     }
 
 
-def usage(request: HttpRequest, pk: int) -> HttpResponse:
-    """Use over time, and what is using it now. Pages load this after themselves."""
-    tenant = tenant_of(request, pk)
-    require(actor_of(request), Right.READ, tenant)
-    cluster, key, days = cluster_needed(request)["cluster"], resource_in(request), number_in(request, "days") or 7
+def over_time(
+    request: HttpRequest, series: history.Series, owner_id: int, cluster: Cluster, used: int | None, limit: int | None
+) -> dict[str, Any]:
+    key, days = resource_in(request), number_in(request, "days") or 7
     if days not in RANGES:
         raise BadInput(f"In the address, days is one of {', '.join(map(str, RANGES))}.")
     now = timezone.now()
     start = now - timedelta(days=days)
-    standing = quota.standings([tenant], cluster, [key])[tenant.pk][key]
-    steps = quota.history(tenant, cluster, key, start)
-    if standing.used is not None:
-        steps.append((now, standing.used))
+    steps = series.steps(owner_id, cluster, key, start) + ([] if used is None else [(now, used)])
     peak = max((figure for _, figure in steps), default=0)
+    chart = peak and charts.use_over_time(key, steps, limit, start, now)
+    return {"key": key, "days": days, "ranges": RANGES.items(), "peak": peak, "limit": limit, "chart": chart}
+
+
+def usage(request: HttpRequest, pk: int) -> HttpResponse:
+    """Use over time, and what is using it now. Pages load this after themselves."""
+    tenant = tenant_of(request, pk)
+    require(actor_of(request), Right.READ, tenant)
+    cluster, key = cluster_needed(request)["cluster"], resource_in(request)
+    standing = quota.standings([tenant], cluster, [key])[tenant.pk][key]
     users = consumers(tenant, cluster, key)
-    context = {
-        "tenant": tenant,
+    context = over_time(request, history.OF_TENANTS, pk, cluster, standing.used, standing.effective_limit) | {
         "cluster": cluster,
-        "key": key,
         "standing": standing,
-        "days": days,
-        "ranges": RANGES.items(),
-        "peak": peak,
-        "chart": peak and charts.use_over_time(key, steps, standing.effective_limit, start, now),
         "consumers": users and users[:MOST_CONSUMERS],
         "others": sum(consumer.used for consumer in (users or [])[MOST_CONSUMERS:]),
     }

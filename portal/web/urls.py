@@ -40,6 +40,7 @@ urlpatterns = [
     route(FORM, "tenants/<int:pk>/namespaces/new/", namespaces.new, "namespace-new"),
     route(PAGE, "namespaces/", namespaces.listing, "namespaces"),
     route(PAGE, "namespaces/<int:pk>/", namespaces.detail, "namespace"),
+    route(PAGE, "namespaces/<int:pk>/usage/", namespaces.usage, "namespace-usage"),
     route(FORM, "namespaces/<int:pk>/move/", namespaces.move, "namespace-move"),
     route(FORM, "namespaces/<int:pk>/mode/", namespaces.mode, "namespace-mode"),
     route(FORM, "namespaces/<int:pk>/delete/", namespaces.delete, "namespace-delete"),

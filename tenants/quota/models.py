@@ -94,13 +94,26 @@ class QuotaRequest(models.Model):
     warned = models.BooleanField(default=False, help_text="The requester has been told that the boost ends soon.")
 
 
-class UsageSample(models.Model):
-    """What a tenant's subtree used from `at` until the next sample. Only changes are stored."""
+class Sample(models.Model):
+    """What was in use from `at` until the next sample. Only changes are stored."""
 
-    tenant = models.ForeignKey(Tenant, on_delete=models.CASCADE, related_name="+", db_index=False)
     cluster = models.ForeignKey(Cluster, on_delete=models.CASCADE, related_name="+")
     at = models.DateTimeField()
     used = models.JSONField()
 
     class Meta:
+        abstract = True
+
+
+class UsageSample(Sample):
+    tenant = models.ForeignKey(Tenant, on_delete=models.CASCADE, related_name="+", db_index=False)
+
+    class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "cluster", "at"], name="sampled_once")]
+
+
+class NamespaceSample(Sample):
+    namespace = models.ForeignKey("namespaces.Namespace", on_delete=models.CASCADE, related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["namespace", "cluster", "at"], name="namespace_sampled_once")]

@@ -16,7 +16,7 @@ from tenants.quota import rules, shares
 from tenants.quota.figures import Figures
 from tenants.quota.ledger import reader
 from tenants.quota.ledger.reader import Reading
-from tenants.quota.models import Allocation, Source, UsageSample
+from tenants.quota.models import Allocation, Source
 from tenants.quota.resources import PODS, in_order, kind_of, scoped, unscoped
 from tenants.quota.rules import Share, Shares
 
@@ -166,10 +166,3 @@ def unlimited_scarce(tenant: Tenant, clusters: Collection[Cluster]) -> list[tupl
     wanted = [(cluster, resource) for cluster in clusters for resource in cluster.scarce]
     limited = set(rows.exclude(limit=None).values_list("cluster", "resource"))
     return [(cluster, resource) for cluster, resource in wanted if (cluster.pk, resource) not in limited]
-
-
-def history(tenant: Tenant, cluster: Cluster, key: str, since: datetime) -> list[tuple[datetime, int]]:
-    """Use as steps: each figure holds until the next."""
-    samples = UsageSample.objects.filter(tenant=tenant, cluster=cluster).values_list("at", "used")
-    earlier = [(since, used) for _, used in samples.filter(at__lte=since).order_by("-at")[:1]]
-    return [(at, used.get(key, 0)) for at, used in [*earlier, *samples.filter(at__gt=since).order_by("at")]]

@@ -87,6 +87,10 @@ def test_kubectl_get_tenant_shows_quota_and_use_at_every_level(site, tmp_path, w
     assert "forbidden" in kubectl(kubeconfig, "delete", "tenant", "cell-lab").stderr
     assert sum(write[1:3] == ("tenants", name) for write in writes()) < 10
 
+    (row,) = site.call("GET", f"namespaces/?name={name}")["results"]
+    for path, used in ((f"namespaces/{row['id']}/history/", "3"), (f"tenants/{faculty}/quota/demo/history/", "13")):
+        assert site.call("GET", path)["results"][-1]["used"] == used
+
     site.admin.delete(adapter.TENANT_REPORT, "cell-lab", name)
     eventually(lambda: site.admin.get(adapter.TENANT_REPORT, "cell-lab", name))
 

@@ -22,7 +22,7 @@ from tenants.org.actions.tree import rename_tenant
 from tenants.org.models import Tenant, User
 from tenants.quota import requests
 from tenants.quota.actions import set_quota
-from tenants.quota.models import UsageSample
+from tenants.quota.models import NamespaceSample, UsageSample
 from tenants.quota.resources import GPU
 
 ROOT = "Sample University"
@@ -123,19 +123,22 @@ def plant(cluster: Cluster, password: str) -> Callable[[Kubernetes], None]:
 
 def _invent_history(cluster: Cluster, tenants: dict[str, Tenant]) -> None:
     chance, now = random.Random(1), timezone.now()
-    samples = []
+    samples, own, ids = [], [], dict(cluster.namespaces.values_list("name", "pk"))
     for hours in range(30 * 24, 0, -3):
         used: dict[int, dict[str, int]] = {}
-        for phase, work in enumerate(NAMESPACES.values()):
+        at = now - timedelta(hours=hours)
+        for phase, (name, work) in enumerate(NAMESPACES.items()):
             busy = 0.62 + 0.22 * math.sin(hours / 27 + phase) + 0.1 * math.sin(hours / 3.8) + chance.uniform(-0.1, 0.1)
             pods = min(work.pods, round(work.pods * busy))
             size = {"pods": 1, "cpu": work.cpu * 1000, "memory": work.memory_gib * GIB, GPU: work.gpus}
+            here = {key: pods * amount for key, amount in size.items()}
+            own.append(NamespaceSample(namespace_id=ids[name], cluster=cluster, at=at, used=here))
             for pk in tenants[work.tenant].lineage:
                 total = used.setdefault(pk, {})
-                total |= {key: total.get(key, 0) + pods * amount for key, amount in size.items()}
-        at = now - timedelta(hours=hours)
+                total |= {key: total.get(key, 0) + amount for key, amount in here.items()}
         samples += [UsageSample(tenant_id=pk, cluster=cluster, at=at, used=total) for pk, total in used.items()]
     UsageSample.objects.bulk_create(samples)
+    NamespaceSample.objects.bulk_create(own)
 
 
 def _start_pods(admin: Kubernetes) -> None:

@@ -33,8 +33,8 @@ class Reporting:
         self.live = Mirror(lambda found: reports.digests(found.get("status") or {}))
         self._reported: object = None
         self._written: dict[Key, float] = {}
-        self._sampled: dict[int, Size] | None = None
-        self._tidied_on: date | None = None
+        self._sampled: dict[history.Series, dict[int, Size]] = {}
+        self._tidied_on: dict[history.Series, date] = {}
 
     def run_once(self) -> None:
         head = reader.read(self.cluster.name)
@@ -45,33 +45,37 @@ class Reporting:
         if not self.live.take_changes() and state == self._reported:
             return
         self._reported = None
-        reading = self._read_all()
-        self._sample(reading)
+        ids = dict(rows.values_list("name", "pk"))
+        reading = self._read_all(list(ids))
+        self._sample(history.OF_TENANTS, reading.used)
+        self._sample(history.OF_NAMESPACES, {ids[name]: used for name, used in reading.in_namespace.items()})
         tenants = {(name, slug): path for name, slug, path in rows.values_list("name", "tenant__slug", "tenant__path")}
         if not self.live.ready or self._report(tenants, reading):
             self._reported = state
 
-    def _read_all(self) -> Reading:
+    def _read_all(self, namespaces: list[str]) -> Reading:
         """In parts, because Redis answers nobody else while it answers one."""
         ids, whole = list(Tenant.objects.values_list("pk", flat=True)), Reading()
-        for start in range(0, len(ids), READ_TOGETHER):
-            part = reader.read(self.cluster.name, ids[start : start + READ_TOGETHER])
+        for start in range(0, max(len(ids), len(namespaces)), READ_TOGETHER):
+            some = slice(start, start + READ_TOGETHER)
+            part = reader.read(self.cluster.name, ids[some], namespaces[some])
             if part.counts(PODS):
                 whole.records |= part.records
                 whole.used |= part.used
                 whole.idle |= part.idle
+                whole.in_namespace |= part.in_namespace
         return whole
 
-    def _sample(self, reading: Reading) -> None:
-        now = timezone.now()
-        if self._sampled is None:
-            self._sampled = history.latest(self.cluster)
-        if changed := {pk: used for pk, used in reading.used.items() if used != self._sampled.get(pk, {})}:
-            history.record(self.cluster, changed, now)
-            self._sampled |= changed
-        if self._tidied_on != now.date():
-            history.forget_old(self.cluster, now)
-            self._tidied_on = now.date()
+    def _sample(self, series: history.Series, figures: dict[int, Size]) -> None:
+        if series not in self._sampled:
+            self._sampled[series] = series.latest(self.cluster)
+        now, sampled = timezone.now(), self._sampled[series]
+        if changed := {pk: used for pk, used in figures.items() if used != sampled.get(pk, {})}:
+            series.record(self.cluster, changed, now)
+            sampled |= changed
+        if self._tidied_on.get(series) != now.date():
+            series.forget_old(self.cluster, now)
+            self._tidied_on[series] = now.date()
 
     def _stale(self, tenants: dict[Key, str], reading: Reading) -> Iterator[tuple[bool, float, Key, Object]]:
         live, made = self.live.all(), {}

@@ -103,6 +103,7 @@ TABLE = [
     Call("POST namespaces/$closed/restore/", ADMINS, READERS),
     Call("POST namespaces/$namespace/retry/", ADMINS, SEERS),
     Call("GET namespaces/$namespace/holdings/", SEERS),
+    Call("GET namespaces/$namespace/history/", SEERS),
     Call("GET refusals/", EVERYONE),
     Call("GET memberships/", EVERYONE),
     Call("POST memberships/", ADMINS, SEERS, {"tenant": "$vision", "email": "new@example.edu", "role": "admin"}, 201),

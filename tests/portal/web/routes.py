@@ -47,6 +47,7 @@ ROUTES = {
     "boost-end": Route("boost", DECIDERS, SEERS, {}),
     "namespaces": Route("", EVERYONE, query=SEARCH),
     "namespace": Route("vision_ns", SEERS, SEERS),
+    "namespace-usage": Route("vision_ns", SEERS, SEERS, is_page=False),
     "namespace-new": Route("vision", ADMINS, SEERS, {"name": "new", "cluster": "main"}),
     "namespace-move": Route("vision_ns", ADMINS, SEERS, {"tenant": "@empty"}),
     "namespace-mode": Route("vision_ns", OPERATOR, SEERS, {"mode": "observe"}),
