@@ -24,10 +24,10 @@ from portal.api.conventions.shapes import (
 )
 from portal.api.figures import Quantity, written_size
 from portal.api.quota import Period, StepAnswer, steps
-from tenants.clusters.models import Cluster
 from tenants.lifecycle.tenants import move_namespace
 from tenants.namespaces import actions, queries
 from tenants.namespaces.models import Mode, Namespace, Refusal, State
+from tenants.namespaces.profiles.queries import profiles
 from tenants.namespaces.refusals import KEPT_PER_NAMESPACE
 from tenants.org import queries as org
 from tenants.org.models import Tenant
@@ -128,6 +128,7 @@ class NewNamespace(Input):
     cluster = ClusterName()
     name = serializers.CharField()
     mode = serializers.ChoiceField(Mode.choices, default=Mode.ENFORCE.value, help_text="`observe` takes an operator.")
+    profile = Id(profiles, required=False, help_text="Default: the one that the tenant's namespaces start with.")
 
 
 class NamespaceChange(Input):
@@ -148,9 +149,9 @@ class Namespaces(Topic):
         return queries.namespaces(self.actor).defer(*cluster_details("cluster"))
 
     @call(NamespaceAnswer, body=NewNamespace, status=201)
-    def create_namespace(self, tenant: Tenant, cluster: Cluster, name: str, mode: str) -> Namespace:
+    def create_namespace(self, **given: Any) -> Namespace:
         """Ask for a namespace. It is `pending` until the cluster confirms it."""
-        return actions.create_namespace(actor=self.actor, tenant=tenant, cluster=cluster, name=name, mode=mode)
+        return actions.create_namespace(actor=self.actor, **given)
 
     @call(NamespaceAnswer)
     def get_namespace(self) -> Namespace:

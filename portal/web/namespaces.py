@@ -17,7 +17,8 @@ from portal.web.standing import explained, over_time
 from tenants.clusters.queries import clusters
 from tenants.lifecycle.tenants import move_namespace
 from tenants.namespaces import actions, names, queries
-from tenants.namespaces.models import Mode, Namespace, State
+from tenants.namespaces.models import Mode, Namespace, Profile, State
+from tenants.namespaces.profiles.queries import granted_over
 from tenants.org import queries as org
 from tenants.org.access import Right, require, require_operator
 from tenants.quota import history
@@ -92,7 +93,8 @@ def new(request: HttpRequest, pk: int) -> HttpResponse:
     by_name = {cluster.name: cluster for cluster in choice["clusters"]}
 
     def act(data: Cleaned) -> HttpResponse:
-        made = actions.create_namespace(actor=actor, tenant=tenant, cluster=by_name[data["cluster"]], name=data["name"])
+        chosen = {"cluster": by_name[data["cluster"]], "name": data["name"], "profile": data["profile"]}
+        made = actions.create_namespace(actor=actor, tenant=tenant, **chosen)
         return done(request, f"{made} is on its way to {made.cluster}.", _url(made))
 
     form = form_of(
@@ -102,6 +104,12 @@ def new(request: HttpRequest, pk: int) -> HttpResponse:
             help_text="Lower-case letters, digits and hyphens. It cannot be changed later.",
         ),
         cluster=forms.ChoiceField(choices=[(name, name) for name in by_name], initial=choice["cluster"].name),
+        profile=forms.ModelChoiceField(
+            Profile.objects.filter(granted_over(tenant)).order_by("name"),
+            required=False,
+            empty_label="The usual one",
+            help_text="Its security level, network reach and default requests.",
+        ),
     )
     return form_page(
         request,

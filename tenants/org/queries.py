@@ -63,13 +63,22 @@ def operators() -> list[User]:
     return list(User.objects.filter(is_operator=True, is_active=True).order_by("email"))
 
 
+def _holding(right: Right, tenant_ids: Iterable[int]) -> QuerySet[Membership]:
+    rows = Membership.objects.in_force(timezone.now())
+    return rows.filter(tenant__in=set(tenant_ids), namespace=None, role__in=ROLES_WITH[right])
+
+
+def holder_ids(right: Right, tenant_ids: Iterable[int]) -> dict[int, set[int]]:
+    found = defaultdict(set)
+    for tenant, user in _holding(right, tenant_ids).values_list("tenant", "user"):
+        found[tenant].add(user)
+    return found
+
+
 def holders(right: Right, tenant_ids: Iterable[int]) -> dict[int, list[User]]:
     """Who holds the right on each of these tenants itself, leaving inheritance aside."""
     found: dict[int, list[User]] = defaultdict(list)
-    rows = Membership.objects.in_force(timezone.now()).filter(
-        tenant__in=set(tenant_ids), namespace=None, role__in=ROLES_WITH[right]
-    )
-    for row in rows.select_related("user").order_by("user__email"):
+    for row in _holding(right, tenant_ids).select_related("user").order_by("user__email"):
         if row.user not in found[row.tenant_id]:
             found[row.tenant_id].append(row.user)
     return found

@@ -1,13 +1,13 @@
 """Whom to ask for more: the nearest quota admins above, or failing those the operators."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
 from tenants.org import queries as org
 from tenants.org.access import Actor, Right
-from tenants.org.models import Tenant, User
+from tenants.org.models import Tenant, User, lineage_of
 from tenants.quota.models import QuotaRequest, RequestState
 
 
@@ -16,16 +16,22 @@ class Deciders(NamedTuple):
     people: list[User]
 
 
+def _level(
+    lineage: tuple[int, ...], admins: Mapping[int, Collection[object]], asker: object, passed: Collection[int]
+) -> int | None:
+    """The nearest ancestor with a quota admin other than the asker. People are given as rows or as ids alike."""
+    above = (level for level in reversed(lineage[:-1]) if level not in passed)
+    return next((level for level in above if any(person != asker for person in admins[level])), None)
+
+
 class _Directory:
     def __init__(self, tenants: Iterable[Tenant]) -> None:
         self._admins = org.holders(Right.DELEGATE, (pk for tenant in tenants for pk in tenant.lineage[:-1]))
         self._operators: list[User] | None = None
 
     def above(self, tenant: Tenant, asker: User | None = None, passed: Collection[int] = ()) -> Deciders:
-        for level in reversed(tenant.lineage[:-1]):
-            people = [person for person in self._admins[level] if person != asker]
-            if people and level not in passed:
-                return Deciders(level, people)
+        if level := _level(tenant.lineage, self._admins, asker, passed):
+            return Deciders(level, [person for person in self._admins[level] if person != asker])
         if self._operators is None:
             self._operators = org.operators()
         return Deciders(None, self._operators)
@@ -53,9 +59,20 @@ def requests(actor: Actor) -> QuerySet[QuotaRequest]:
 
 def waiting_for(actor: Actor) -> list[QuotaRequest]:
     """The open requests that are this person's to decide, oldest first."""
-    candidates = list(requests(actor).filter(actor.within(Right.DELEGATE, "tenant"), state=RequestState.OPEN))
-    deciders = of_requests(candidates)
-    return [request for request in reversed(candidates) if actor.user in deciders[request.pk].people]
+    # Ids alone until the end: for an operator every open request is a candidate, and few are theirs.
+    candidates = QuotaRequest.objects.filter(actor.within(Right.DELEGATE, "tenant"), state=RequestState.OPEN)
+    rows = [
+        (pk, lineage_of(path), asker, [step["tenant"] for step in passed])
+        for pk, path, asker, passed in candidates.values_list("pk", "tenant__path", "requester", "passed")
+    ]
+    # 0 is nobody's id, and keeps the number of queries the same when there is nothing to find.
+    admins = org.holder_ids(Right.DELEGATE, {0, *(level for _, lineage, *_ in rows for level in lineage[:-1])})
+    me, mine = actor.person, [0]
+    for pk, lineage, asker, passed in rows:
+        level = _level(lineage, admins, asker, passed)
+        if me.is_operator if level is None else me.pk != asker and me.pk in admins[level]:
+            mine.append(pk)
+    return list(requests(actor).filter(pk__in=mine).reverse())
 
 
 def may_decide(actor: Actor, request: QuotaRequest) -> bool:

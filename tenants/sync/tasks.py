@@ -21,7 +21,7 @@ from tenants.org.pushes import needs_push, wake
 from tenants.quota import requests
 from tenants.quota.ledger import layout
 from tenants.quota.ledger.connection import redis
-from tenants.sync import detachment, enforcement, health, ledger, namespaces, people
+from tenants.sync import detachment, enforcement, health, ledger, namespaces, people, retention
 from tenants.sync.topics.every import TOPICS
 from tenants.sync.turns import drain, turn
 
@@ -145,3 +145,4 @@ def mail() -> None:
 @shared_task(name="tenure.tidy")
 def tidy() -> None:
     call_command("clearsessions")
+    retention.forget_old(timezone.now())

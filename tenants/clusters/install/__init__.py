@@ -1,5 +1,7 @@
 """The manifest that a cluster's administrator applies once: Tenure's account, and the roles that it hands out."""
 
+from functools import cache
+
 import yaml
 
 from tenants.clusters.install import account, nodes, profiles, reports, roles, schedulers
@@ -35,6 +37,7 @@ def objects() -> list[Object]:
     ]
 
 
+@cache
 def manifest() -> str:
     header = (
         "# Tenure's account and roles. Apply it as a cluster administrator; it changes nothing that is running.\n"

@@ -53,7 +53,9 @@ class Session:
             self.repeat(self.reporting.run_once, reporting.ROUND_SECONDS)
             while not (stop.is_set() or self.over.is_set()):
                 self.ledger.note()
-                health.beat(health.observer_of(self.cluster.name))
+                # It is only as alive as its most silent watch.
+                heard = min(self.api.heard.get(kind, 0) for kind in (*counting.ALWAYS.values(), adapter.NAMESPACE))
+                health.beat(health.observer_of(self.cluster.name), at=heard)
                 self.facts.note_default_class()
                 self._count(set(counting.ALWAYS) | set(self.cluster.limited_kinds))
                 stop.wait(TICK_SECONDS)
