@@ -12,4 +12,5 @@ ADDITIONS = Additions(
         Panel("namespace", "namespace-survey", lambda actor, namespace: actor.is_operator and namespace.adopted),
         Panel("cluster", "cluster-leaving-panel"),
     ],
+    stylesheets=["tenure/profiles.css"],
 )

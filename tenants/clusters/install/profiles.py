@@ -1,7 +1,7 @@
 """What Tenure's account needs for namespace profiles, and the policy that keeps tenants' hands off our objects."""
 
 from tenants.clusters import labels
-from tenants.clusters.install.parts import KEEP, binding, extensible_role, plain, rule
+from tenants.clusters.install.parts import ACCOUNT, KEEP, binding, extensible_role, plain, rule
 from tenants.clusters.install.roles import DAEMON_SETS, NETWORK_POLICIES
 from tenants.clusters.labels import Object
 
@@ -13,6 +13,8 @@ def _protection() -> list[Object]:
     """RBAC cannot say "every ConfigMap but ours". Whoever may write a kind in all namespaces is no tenant."""
     ours = {"matchExpressions": [{"key": labels.MANAGED, "operator": "Exists"}]}
     writes = {"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE", "DELETE"]}
+    # Tenure is named: some of its rights are for one name only, and its pushes should not pay for the checks.
+    not_us = f"request.userInfo.username != 'system:serviceaccount:{labels.SYSTEM_NAMESPACE}:{ACCOUNT}'"
     everywhere = "authorizer.group(request.resource.group).resource(request.resource.resource)"
     policy = {
         "matchConstraints": {
@@ -24,7 +26,7 @@ def _protection() -> list[Object]:
         },
         # One check costs a third of what an expression may spend, so each has a condition to itself.
         "matchConditions": [
-            {"name": f"may-not-{verb}-everywhere", "expression": f"!{everywhere}.check('{verb}').allowed()"}
+            {"name": f"may-not-{verb}-everywhere", "expression": f"{not_us} && !{everywhere}.check('{verb}').allowed()"}
             for verb in ("patch", "update", "delete")
         ],
         "validations": [
