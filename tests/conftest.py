@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tenants.quota.ledger.connection import redis
+from tenants.org.store import redis
 from tests.cast import Campus
 
 settings.register_profile(

@@ -28,6 +28,12 @@ from tenants.sync.ledger import push_ledger
 __all__ = ["SIZES", "bring_to_life", "plant"]
 
 
+def _analyse() -> None:
+    """What autovacuum would do within a minute."""
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE")
+
+
 def plant(size: str) -> Cluster:
     """In place of whatever the database held, on a cluster named after the size, with its ledger ready."""
     call_command("flush", interactive=False, verbosity=0)
@@ -36,6 +42,7 @@ def plant(size: str) -> Cluster:
     generated.plant(cluster, SIZES[size])
     Cluster.objects.update(webhooks=Webhooks.ENFORCING)
     cluster.namespaces.update(state=State.READY, uid="uid", pushed=1)
+    _analyse()
     push_ledger(cluster)
     for kind in (PODS, CLAIMS, SERVICES):
         Counter(Ledger(size)).finish_recount(kind, set())
@@ -82,7 +89,6 @@ def bring_to_life(cluster: Cluster) -> tuple[User, User, Namespace, dict[str, ob
         Node.objects.filter(pk=node.pk).update(owner=row.tenant, offered=True)
     holders.restate(cluster)
     push_ledger(cluster)
-    with connection.cursor() as cursor:
-        cursor.execute("ANALYZE")
+    _analyse()
     operator = User.objects.create_superuser("operator@example.edu")
     return operator, student.user, own, {"requests": asked[0].pk, "nodes": nodes[0].pk}

@@ -124,6 +124,14 @@ class Kubernetes:
         path = kind.path(namespace, name) + (f"/{subresource}" if subresource else "")
         return self.call("PATCH", path, patch, "application/merge-patch+json")
 
+    def warnings(self, kind: Kind, name: str, patch: Object) -> list[str]:
+        """What the API server would warn of, were this merge patch made. It is only a dry run."""
+        with self._open(
+            "PATCH", kind.path(name=name), {"dryRun": "All"}, patch, "application/merge-patch+json"
+        ) as reply:
+            reply.drain_conn()
+            return [text.partition(' "')[2][:-1].replace('\\"', '"') for text in reply.headers.getlist("Warning")]
+
     def delete(self, kind: Kind, name: str, namespace: str = "", *, uid: str = "", **options: Any) -> None:
         with ignoring(404):
             self.call("DELETE", kind.path(namespace, name), options | ({"preconditions": {"uid": uid}} if uid else {}))

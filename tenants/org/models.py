@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import datetime
+from functools import lru_cache
 from typing import ClassVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -17,6 +18,7 @@ def random_key() -> str:
     return secrets.token_hex(8)
 
 
+@lru_cache(maxsize=2**15)
 def lineage_of(path: str) -> tuple[int, ...]:
     return tuple(map(int, path[1:-1].split("/")))
 

@@ -1,6 +1,7 @@
 """How a write says that the ledger or the clusters must follow."""
 
 import logging
+from collections.abc import Sequence
 
 from celery import current_app
 from django.db import transaction
@@ -8,6 +9,7 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from tenants.org.models import Push, Tenant
+from tenants.org.store import redis
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +26,15 @@ def _wake_dispatch() -> None:
     wake("tenure.dispatch")
 
 
+def waiting_key(task: str, arguments: Sequence[object]) -> str:
+    """Set while a message is queued. The worker deletes it before the task reads anything."""
+    return f"tenure:waiting:{task}:{list(arguments)}"
+
+
 def wake(task: str, *arguments: object) -> None:
-    """Send a worker a message. Losing it only costs time: the sweep finds the work."""
+    """Send a worker a message, unless the same one is waiting. Losing it only costs time: the sweep finds the work."""
     try:
-        current_app.send_task(task, arguments, ignore_result=True)
+        if redis().set(waiting_key(task, arguments), 1, nx=True, ex=3):
+            current_app.send_task(task, arguments, ignore_result=True)
     except (OperationalError, RedisError) as error:
         log.warning("Redis did not take the message %s, so its work waits for the next sweep: %s", task, error)

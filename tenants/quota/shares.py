@@ -21,18 +21,29 @@ SharesByKey = dict[str, dict[int, Share]]
 MOST_NAMED = 8
 
 
+def _bounded(figure: int) -> int:
+    return max(0, min(figure, LARGEST))
+
+
 def add_up(rows: Iterable[tuple[Lineage, str, str, int | None, int]]) -> SharesByKey:
     """Sum rows of (tenant's lineage, resource key, source, limit, guarantee)."""
-    sums: dict[tuple[str, Lineage], list[int]] = defaultdict(lambda: [0, 0, 0])
-    for lineage, key, source, limit, guarantee in rows:
-        total = sums[key, lineage]
-        total[0] += source == Source.DELEGATED and limit is not None
-        total[1] += limit or 0
-        total[2] += guarantee
     shares: SharesByKey = defaultdict(dict)
-    for (key, lineage), (limited, limit, guarantee) in sums.items():
-        bounded = max(0, min(limit, LARGEST)) if limited else None
-        shares[key][lineage[-1]] = Share(lineage, bounded, max(0, min(guarantee, LARGEST)))
+    added, delegated = [], Source.DELEGATED.value
+    for row in rows:
+        lineage, key, source, limit, guarantee = row
+        if source == delegated:  # there is one at most, and nearly every row is one
+            shares[key][lineage[-1]] = Share(lineage, limit, guarantee)
+        else:
+            added.append(row)
+    for lineage, key, _, limit, guarantee in added:
+        so_far = shares[key].get(lineage[-1], Share(lineage))
+        total = None if so_far.limit is None else so_far.limit + (limit or 0)
+        shares[key][lineage[-1]] = Share(lineage, total, so_far.guarantee + guarantee)
+    for lineage, key, *_ in added:
+        _, limit, guarantee = shares[key][lineage[-1]]
+        shares[key][lineage[-1]] = Share(
+            lineage, limit and max(0, min(limit, LARGEST)), max(0, min(guarantee, LARGEST))
+        )
     return shares
 
 

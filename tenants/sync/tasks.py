@@ -1,12 +1,16 @@
 """The Celery tasks. A message only wakes one: each reads the present state, so it can be repeated, late or lost."""
 
+import contextlib
 import logging
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from celery import shared_task
+from celery import Task, shared_task
+from celery.signals import task_prerun
 from django.core.management import call_command
 from django.db import transaction
 from django.utils import timezone
+from redis import RedisError
 
 from tenants.clusters.actions import roll_secret
 from tenants.clusters.adapter import ClusterError, Unreachable
@@ -17,10 +21,10 @@ from tenants.org import notifications
 from tenants.org.actions.roles import end_lapsed_roles
 from tenants.org.locks import lock_tree
 from tenants.org.models import Notification, Push, Tenant
-from tenants.org.pushes import needs_push, wake
+from tenants.org.pushes import needs_push, waiting_key, wake
+from tenants.org.store import redis
 from tenants.quota import requests
 from tenants.quota.ledger import layout
-from tenants.quota.ledger.connection import redis
 from tenants.sync import detachment, enforcement, health, ledger, namespaces, people, retention
 from tenants.sync.topics.every import TOPICS
 from tenants.sync.turns import drain, turn
@@ -28,10 +32,16 @@ from tenants.sync.turns import drain, turn
 log = logging.getLogger(__name__)
 
 
+@task_prerun.connect
+def _take_message(task: Task, args: Sequence[object], **_: object) -> None:
+    with contextlib.suppress(RedisError):
+        redis().delete(waiting_key(task.name, args))
+
+
 @shared_task(name="tenure.dispatch")
 def dispatch() -> None:
     """Take committed writes to every ledger, and wake the clusters that have work. It waits on no cluster."""
-    drain("dispatch", Push.objects.exists, _dispatch_once)
+    drain("dispatch", Push.objects.exists, _dispatch_once, gather_seconds=0.15)
 
 
 def _dispatch_once() -> None:

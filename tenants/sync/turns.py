@@ -3,13 +3,14 @@
 import contextlib
 import secrets
 import threading
+import time
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 from redis import RedisError
 
-from tenants.quota.ledger.connection import redis
+from tenants.org.store import redis
 
 LOCK_SECONDS = 6
 
@@ -37,16 +38,20 @@ def turn(key: str) -> Iterator[str | None]:
             lock.release()
 
 
-def drain(name: str, has_work: Callable[[], bool], step: Callable[[], None]) -> None:
+def drain(name: str, has_work: Callable[[], bool], step: Callable[[], None], gather_seconds: float = 0) -> None:
     """Do steps until no work is left, unless another worker is at it.
 
     That worker looks again after giving up its turn, so work that it was woken for meanwhile is never dropped.
+    Steps start at least `gather_seconds` apart, so that under a stream of writes each step serves many.
     """
     while has_work():
         with turn(f"tenure:turn:{name}") as token:
             if token is None:
                 return
+            started = time.monotonic()
             step()
+            if gather_seconds and has_work():
+                time.sleep(max(0, started + gather_seconds - time.monotonic()))
 
 
 def retry_time(failures: int, longest_seconds: int) -> datetime:

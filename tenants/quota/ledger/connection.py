@@ -4,23 +4,11 @@ import secrets
 from functools import cache
 from typing import Any
 
-from django.conf import settings
 from redis import Redis
-from redis.backoff import NoBackoff
 from redis.commands.core import Script
-from redis.retry import Retry
 
+from tenants.org.store import redis
 from tenants.quota.ledger import layout
-
-
-@cache
-def _client(url: str) -> Redis:
-    return Redis.from_url(url, socket_connect_timeout=1, socket_timeout=5, retry=Retry(NoBackoff(), 1))
-
-
-def redis() -> Any:
-    """Untyped, because the client's annotations mix its blocking and asyncio forms."""
-    return _client(settings.REDIS_URL)
 
 
 @cache

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgpack
@@ -57,9 +58,28 @@ def _tenant_records(policy: Policy) -> dict[str, bytes]:
     return {str(pk): pack(record) for pk, record in records.items()}
 
 
-def _differences(held: dict[bytes, bytes], wanted: dict[str, bytes]) -> dict[str, bytes]:
-    changed = {key: record for key, record in wanted.items() if held.pop(key.encode(), None) != record}
-    return changed | {key.decode(): b"" for key in held}
+def _differences(held: dict[str, bytes], wanted: dict[str, bytes]) -> dict[str, bytes]:
+    changed = {key: record for key, record in wanted.items() if held.get(key) != record}
+    return changed | dict.fromkeys(held.keys() - wanted.keys(), b"")
+
+
+# By ledger: the stamp that this process last wrote, and what it left there. While that stamp stands, so do they.
+_last_written: dict[str, tuple[str, list[dict[str, bytes]]]] = {}
+
+
+def _held(ledger: Ledger, stamp: str) -> list[dict[str, bytes]]:
+    written, records = _last_written.get(ledger.prefix, ("", []))
+    if written == stamp:
+        return records
+    pipeline = ledger.redis.pipeline(transaction=False)
+    for key in ("tenants", "namespaces", "nodes"):
+        pipeline.hgetall(ledger.prefix + key)
+    return [{key.decode(): record for key, record in part.items()} for part in pipeline.execute()]
+
+
+@lru_cache(maxsize=2**15)
+def _owner_record(tenant: int, closed: bool) -> bytes:
+    return msgpack.packb({"tenant": str(tenant), "closed": closed})
 
 
 def write(ledger: Ledger, read: Callable[[], Policy]) -> None:
@@ -70,22 +90,17 @@ def write(ledger: Ledger, read: Callable[[], Policy]) -> None:
     """
     while True:
         stamp = ledger.begin()["stamp"]
-        pipeline = ledger.redis.pipeline(transaction=False)
-        for key in ("tenants", "namespaces", "nodes"):
-            pipeline.hgetall(ledger.prefix + key)
-        held = pipeline.execute()
-        policy = read()
-        tenants = _tenant_records(policy)
-        namespaces = {
-            name: msgpack.packb({"tenant": str(owner.tenant), "closed": owner.closed})
-            for name, owner in policy.namespaces.items()
-            if str(owner.tenant) in tenants
-        }
-        nodes = {name: holder.encode() for name, holder in policy.nodes.items()}
-        changes = map(_differences, held, (tenants, namespaces, nodes))
+        held, policy = _held(ledger, stamp), read()
+        wanted = [
+            _tenant_records(policy),
+            {name: _owner_record(*owner) for name, owner in policy.namespaces.items() if owner[0] in policy.tenants},
+            {name: holder.encode() for name, holder in policy.nodes.items()},
+        ]
         valid_until = str(min(policy.changes_at).timestamp()) if policy.changes_at else ""
         meta = policy.meta | {"stamp": secrets.token_hex(8), "valid_until": valid_until}
-        if ledger.run("place", stamp, *(msgpack.packb(part, use_bin_type=False) for part in (*changes, meta))):
+        parts = (*map(_differences, held, wanted), meta)
+        if ledger.run("place", stamp, *(msgpack.packb(part, use_bin_type=False) for part in parts)):
+            _last_written[ledger.prefix] = meta["stamp"], wanted
             return
 
 
