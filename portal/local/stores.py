@@ -26,12 +26,13 @@ def start_redis(processes: Processes, directory: Path, port: int) -> str:
 
 
 @contextlib.contextmanager
-def postgresql() -> Iterator[str]:
-    """Gives the URL of an empty database."""
+def postgresql(among: Processes | None = None) -> Iterator[str]:
+    """Gives the URL of an empty database. Its process is called `postgres`, among the given ones if any."""
     import psycopg
 
     as_user: dict[str, Any] = {"user": "nobody"} if os.geteuid() == 0 else {}
-    with tempfile.TemporaryDirectory(prefix="tenure-postgresql-") as name, Processes(Path(name) / "logs") as processes:
+    with tempfile.TemporaryDirectory(prefix="tenure-postgresql-") as name, Processes(Path(name) / "logs") as own:
+        processes = among or own
         directory, port, password = Path(name), free_port(), secrets.token_hex(16)
         password_file = write_private(directory / "password", password)
         for path in (directory, password_file) if as_user else ():
@@ -48,4 +49,7 @@ def postgresql() -> Iterator[str]:
             return False
 
         processes.wait_for("PostgreSQL", answers)
-        yield url
+        try:
+            yield url
+        finally:
+            processes.stop(*processes.running.keys() & {"postgres"})

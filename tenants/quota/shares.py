@@ -41,9 +41,7 @@ def add_up(rows: Iterable[tuple[Lineage, str, str, int | None, int]]) -> SharesB
         shares[key][lineage[-1]] = Share(lineage, total, so_far.guarantee + guarantee)
     for lineage, key, *_ in added:
         _, limit, guarantee = shares[key][lineage[-1]]
-        shares[key][lineage[-1]] = Share(
-            lineage, limit and max(0, min(limit, LARGEST)), max(0, min(guarantee, LARGEST))
-        )
+        shares[key][lineage[-1]] = Share(lineage, limit and _bounded(limit), _bounded(guarantee))
     return shares
 
 

@@ -24,8 +24,9 @@ def site(request, tmp_path_factory):
     (directory / "audit.json").write_text(json.dumps(policy))
     with contextlib.ExitStack() as stack:
         on_postgresql = getattr(request.module, "POSTGRESQL", False)
-        database = stack.enter_context(stores.postgresql()) if on_postgresql else ""
-        demo = Demo(stack.enter_context(Processes(directory / "logs")), directory, DATABASE_URL=database)
+        processes = stack.enter_context(Processes(directory / "logs"))
+        database = stack.enter_context(stores.postgresql(processes)) if on_postgresql else ""
+        demo = Demo(processes, directory, DATABASE_URL=database)
         demo.start(
             getattr(request.module, "SAMPLE", "empty"),
             audit_policy_file=directory / "audit.json",

@@ -6,7 +6,7 @@ import socket
 import threading
 from collections import Counter
 
-from portal.local.processes import LOOPBACK
+from portal.local.processes import LOOPBACK, listening
 
 
 class Relay:
@@ -34,7 +34,8 @@ class Relay:
         with contextlib.suppress(OSError):
             while True:
                 client, _ = self.listener.accept()
-                server = socket.create_connection((LOOPBACK, target := next(self._targets)))
+                target = next(port for port in itertools.islice(self._targets, 100) if listening(port))
+                server = socket.create_connection((LOOPBACK, target))
                 self.connections[target] += 1
                 self._open += [client, server]
                 for ends in ((client, server), (server, client)):
@@ -45,5 +46,6 @@ class Relay:
             while data := source.recv(65536):
                 if source not in self._silent:
                     sink.sendall(data)
+        with contextlib.suppress(OSError):
             if source not in self._silent:
                 sink.shutdown(socket.SHUT_RDWR)
