@@ -118,3 +118,14 @@ def test_a_cluster_that_trusts_the_provider_binds_peoples_addresses(site):
     assert not is_allowed()
     site.call("PATCH", "clusters/demo/", {"oidc_client_id": "kubectl", "oidc_username_prefix": "oidc:"})
     eventually(is_allowed)
+
+
+def test_a_member_cannot_claim_an_outside_address_for_a_service(site):
+    group = site.tenant()
+    member, name = site.kubernetes_as(site.person(group, "member")), site.namespace(group)
+    claiming = named("claim", name, spec={"ports": [{"port": 53}], "externalIPs": ["192.0.2.1"]})
+    assert not site.refusal(named("plain", name, spec={"ports": [{"port": 53}]}), adapter.SERVICE, member)
+    assert "other tenants' traffic" in site.refusal(claiming, adapter.SERVICE, member)
+
+    site.admin.create(adapter.SERVICE, claiming)
+    assert member.patch(adapter.SERVICE, "claim", name, {"metadata": {"labels": {"still": "editable"}}})

@@ -4,7 +4,7 @@ from functools import cache
 
 import yaml
 
-from tenants.clusters.install import account, nodes, profiles, reports, roles, schedulers
+from tenants.clusters.install import account, addresses, nodes, profiles, reports, roles, schedulers
 from tenants.clusters.install.account import (
     PROBE_CONFIGURATION,
     READ_TOKEN,
@@ -33,7 +33,7 @@ def objects() -> list[Object]:
     return [
         *(plain("v1", "Namespace", name, restricted) for name in namespaces),
         reports.definition(),
-        *(body for part in (roles, account, nodes, schedulers, profiles) for body in part.objects()),
+        *(body for part in (roles, account, addresses, nodes, schedulers, profiles) for body in part.objects()),
     ]
 
 
