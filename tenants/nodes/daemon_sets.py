@@ -16,6 +16,18 @@ DAEMON_SET = Kind("apps/v1", "DaemonSet", "daemonsets")
 MOST_NAMED = 10
 
 
+class ShutOut(RuleBroken):
+    """DaemonSets would not tolerate the taint. Each of `commands` mends one."""
+
+    def __init__(self, commands: list[str]) -> None:
+        self.commands = commands[:MOST_NAMED]
+        self.cause = (
+            f"{len(commands)} of the cluster's DaemonSets would not tolerate the owner's taint, so could not start "
+            "there again. Mend them as follows, or override."
+        )
+        super().__init__("\n".join([self.cause, *self.commands]), field="owner")
+
+
 def _holds(need: Object, values: dict[str, str]) -> bool:
     value, allowed = values.get(need["key"]), need.get("values", ())
     answers = {"In": value in allowed, "NotIn": value not in allowed, "DoesNotExist": value is None}
@@ -68,8 +80,4 @@ def check(cluster: Cluster, nodes: Collection[Node]) -> None:
         and any(runs_on(found["spec"]["template"]["spec"], node) for node in nodes)
     ]
     if commands:
-        raise RuleBroken(
-            f"{len(commands)} of the cluster's DaemonSets would not tolerate the owner's taint, so could not start "
-            "there again. Mend them as follows, or override.\n" + "\n".join(commands[:MOST_NAMED]),
-            field="owner",
-        )
+        raise ShutOut(commands)

@@ -88,7 +88,7 @@ def _stakes(cluster: Cluster) -> Iterator[tuple[Tenant, str, str, dict[str, int]
     running = cluster.leases.all().live().exclude(started_at=None).select_related("lender", "borrower")
     for lease in running.prefetch_related("nodes"):
         assert lease.lender and lease.borrower
-        note, amounts = f"{_named(lease.nodes.all())} ({lease})", capacity(lease.nodes.all())
+        note, amounts = f"{_named(lease.nodes.all())}, by {lease}", capacity(lease.nodes.all())
         yield lease.borrower, Source.LEASE_IN, note, amounts
         yield lease.lender, Source.LEASE_OUT, note, {resource: -amount for resource, amount in amounts.items()}
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
+from typing import NamedTuple
 
 from django.db.models import Q
 from django.utils import timezone
@@ -17,6 +18,15 @@ LONGEST_NOTICE_SECONDS = 30 * 86400
 FURTHEST = timedelta(days=5 * 366)
 # A start typed as "now" is a little in the past by the time that it arrives.
 LATE_START = timedelta(minutes=10)
+
+
+class Taken(RuleBroken):
+    """Another lease is in the way."""
+
+    def __init__(self, what: str, free_from: datetime) -> None:
+        slot = f"The next free slot of this length starts on {when(free_from)} ({free_from.isoformat()})."
+        super().__init__(f"{what} {slot}", field="starts_at")
+        self.free_from = free_from
 
 
 def when(moment: datetime) -> str:
@@ -45,27 +55,27 @@ def check_is_free(lease: Lease, nodes: Collection[Node], start: datetime, end: d
     for node, other in others:
         if other.starts_at < end and start < other.ends_at:
             free = rules.next_free(((o.starts_at, o.ends_at) for _, o in others), start, end - start)
-            raise RuleBroken(
-                f"{node} is already leased from {when(other.starts_at)} to {when(other.ends_at)}. "
-                f"The next free slot of this length starts at {free.isoformat()}.",
-                field="starts_at",
-            )
+            raise Taken(f"{node} is already leased from {when(other.starts_at)} to {when(other.ends_at)}.", free)
+
+
+class _Out(NamedTuple):
+    lease: Lease
+    nodes: Collection[Node]
 
 
 def check_lender_has_it(lease: Lease, nodes: Collection[Node], now: datetime) -> None:
     """At the worst moment of the lease, the lender's sub-tenants must still fit in what is left."""
     assert lease.lender
     lender = lease.lender
-    others = lender.leases_out.all().live().filter(cluster=lease.cluster).exclude(pk=lease.pk).prefetch_related("nodes")
+    live = lender.leases_out.all().live().filter(cluster=lease.cluster).exclude(pk=lease.pk)
+    others = [_Out(other, other.nodes.all()) for other in live.select_related("borrower").prefetch_related("nodes")]
+    this = _Out(lease, nodes)
     today = shares.load(lease.cluster, now, Q(tenant__path__startswith=lender.path))
-    away = {node for other in (lease, *others) if other.started_at for node in other.nodes.all()}
-    assert lease.borrower
-    if lender.pk in lease.borrower.lineage:  # the nodes stay inside its own subtree
-        return
-    for moment in {lease.starts_at, *(o.starts_at for o in others if lease.starts_at < o.starts_at < lease.ends_at)}:
-        then = {node for other in others if other.starts_at <= moment < other.ends_at for node in other.nodes.all()}
-        back = holders.capacity(away)
-        before, after = (_less(today, lender.pk, back, holders.capacity(gone)) for gone in (then, {*then, *nodes}))
+    whole = _moved(today, lender.pk, [out for out in (this, *others) if out.lease.started_at], 1)
+    starts = {out.lease.starts_at for out in others if lease.starts_at < out.lease.starts_at < lease.ends_at}
+    for moment in {lease.starts_at, *starts}:
+        then = [out for out in others if out.lease.starts_at <= moment < out.lease.ends_at]
+        before, after = (_moved(whole, lender.pk, gone, -1) for gone in (then, [*then, this]))
         try:
             shares.check(lease.cluster, before, after)
         except RuleBroken as error:
@@ -74,13 +84,19 @@ def check_lender_has_it(lease: Lease, nodes: Collection[Node], now: datetime) ->
             ) from None
 
 
-def _less(figures: shares.SharesByKey, tenant: int, back: dict[str, int], gone: dict[str, int]) -> shares.SharesByKey:
+def _moved(figures: shares.SharesByKey, lender: int, leases: list[_Out], sign: int) -> shares.SharesByKey:
+    """With these leases' capacity given back to the lender (1) or taken from it (-1).
+
+    A lease to one of its own sub-tenants leaves its limit alone, but is guaranteed to that one and to no other.
+    """
+    leaving = [out for out in leases if out.lease.borrower and lender not in out.lease.borrower.lineage]
+    of_limit, of_guarantee = (holders.capacity([n for out in some for n in out.nodes]) for some in (leaving, leases))
     result = {}
     for resource, held in figures.items():
-        if share := held.get(tenant):
-            change = back.get(resource, 0) - gone.get(resource, 0)
-            limit = None if share.limit is None else share.limit + change
-            result[resource] = held | {tenant: share._replace(limit=limit, guarantee=share.guarantee + change)}
+        if share := held.get(lender):
+            limit = None if share.limit is None else share.limit + sign * of_limit[resource]
+            guarantee = share.guarantee + sign * of_guarantee[resource]
+            result[resource] = held | {lender: share._replace(limit=limit, guarantee=guarantee)}
     return result
 
 

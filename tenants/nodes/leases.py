@@ -3,17 +3,19 @@
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from decimal import Decimal
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from tenants.budgets import transfers
 from tenants.clusters.models import Cluster
-from tenants.nodes import holders, lease_terms, notices, ownership
+from tenants.nodes import holders, lease_terms, notices, ownership, steps
 from tenants.nodes.lease_terms import when
 from tenants.nodes.models import Decision, Lease, Node
-from tenants.org.access import SYSTEM, Actor, Right, require, require_seen, require_writable
-from tenants.org.errors import BadInput, Forbidden, NotFound, RuleBroken
+from tenants.nodes.steps import speaks_for
+from tenants.org.access import SYSTEM, Actor, Right, require, require_seen
+from tenants.org.errors import BadInput, Forbidden, RuleBroken
 from tenants.org.locks import lock_tree
 from tenants.org.models import Tenant
 from tenants.org.names import clean_paragraphs
@@ -21,33 +23,15 @@ from tenants.org.names import clean_paragraphs
 MOST_OPEN = 20
 
 
-def speaks_for(actor: Actor, side: Tenant | None) -> bool:
-    return side is not None and actor.can(Right.MANAGE, side)
-
-
-def answers_for(lease: Lease) -> Tenant | None:
-    """The side that did not ask. A borrower must agree too: its pods would run on someone else's hardware."""
-    return lease.borrower if lease.from_lender else lease.lender
-
-
-def _begin(actor: Actor, lease: Lease, doing: str, *sides: str) -> datetime:
-    """Lock, and require an admin of one of these sides."""
+def _begin(actor: Actor, lease: Lease, step: str) -> datetime:
     lock_tree(lease)
-    if not any(side and actor.can(Right.READ, side) for side in (lease.lender, lease.borrower)):
-        raise NotFound("There is no such lease.")
-    if not any(speaks_for(actor, getattr(lease, side)) for side in sides):
-        raise Forbidden(f"{doing} takes an admin of the {' or the '.join(sides)}.")
-    require_writable(actor)
-    return timezone.now()
-
-
-def _require_state(lease: Lease, now: datetime, *states: str) -> None:
-    if (state := lease.state_at(now)) not in states:
-        raise RuleBroken(f"This lease is {state}, and must be {' or '.join(states)} for that.")
+    now = timezone.now()
+    steps.require(actor, lease, step, now)
+    return now
 
 
 @transaction.atomic
-def ask(
+def draft(
     *,
     actor: Actor,
     nodes: Collection[Node],
@@ -58,11 +42,13 @@ def ask(
     price_per_hour: Decimal | None = None,
     reason: str = "",
 ) -> Lease:
-    """A borrower asks, or an owner proposes. The price is for all the nodes, and at least what they are offered at."""
+    """The lease that `ask` would make, checked but not stored."""
     nodes = ownership.locked(nodes)
     lock_tree(borrower)
     require_seen(actor, borrower)
     first, now = nodes[0], timezone.now()
+    from_lender = not speaks_for(actor, borrower) and speaks_for(actor, first.owner)
+    require(actor, Right.MANAGE, first.owner if from_lender and first.owner else borrower)
     for node in nodes:
         if node.owner is None:
             raise RuleBroken(f"{node} is in the shared pool, which anyone may use with no lease.", field="nodes")
@@ -70,10 +56,10 @@ def ask(
             raise RuleBroken(f"{first} and {node} differ in owner or cluster, so need a lease each.", field="nodes")
         if not node.present:
             raise RuleBroken(f"{node} is no longer in {node.cluster}.", field="nodes")
-    from_lender = not speaks_for(actor, borrower) and speaks_for(actor, first.owner)
-    require(actor, Right.MANAGE, first.owner if from_lender and first.owner else borrower)
     if borrower == first.owner or borrower.parent_id is None:
-        raise RuleBroken(f"{borrower} cannot borrow these nodes: pick a tenant other than their owner or the root.")
+        raise RuleBroken(
+            f"{borrower} cannot borrow these nodes: pick a tenant other than their owner or the root.", field="borrower"
+        )
     lease_terms.check_dates(starts_at or now, ends_at, now)
     offered_at = sum((node.price_per_hour for node in nodes if node.offered), Decimal(0))
     price = offered_at if price_per_hour is None else ownership.clean_price(price_per_hour)
@@ -88,17 +74,26 @@ def ask(
         reason=reason and clean_paragraphs(reason, "reason"),
         requester=actor.user,
         from_lender=from_lender,
+        names_lender=from_lender or any(node.offered for node in nodes),
     )
     if price < offered_at and not speaks_for(actor, first.owner):
         raise BadInput(f"These nodes are offered at {offered_at.normalize():f} an hour.", field="price_per_hour")
     lease_terms.check_is_free(lease, nodes, lease.starts_at, ends_at)
     if Lease.objects.filter(requester=actor.user, decision=Decision.REQUESTED).count() >= MOST_OPEN:
         raise RuleBroken(f"You have {MOST_OPEN} leases waiting for an answer. Cancel one first.")
-    lease.save()
-    lease.nodes.set(nodes)
     if from_lender:
         lease_terms.check_lender_has_it(lease, nodes, now)
-    notices.record(actor, lease, "requested", f"waits for {answers_for(lease)} to answer", lease.reason)
+    return lease
+
+
+@transaction.atomic
+def ask(*, actor: Actor, nodes: Collection[Node], **terms: Any) -> Lease:
+    """A borrower asks, or an owner proposes. The price is for all the nodes, and at least what they are offered at."""
+    lease = draft(actor=actor, nodes=nodes, **terms)
+    lease.save()
+    lease.nodes.set(nodes)
+    answering = "borrower" if lease.from_lender else "owner"
+    notices.record(actor, lease, "requested", f"waits for the {answering} to answer", lease.reason)
     return lease
 
 
@@ -127,13 +122,12 @@ def _for_the_journal(lease: Lease) -> dict[str, str]:
 @transaction.atomic
 def approve(*, actor: Actor, lease: Lease, notice_seconds: int | None = None) -> Lease:
     """All its nodes or none. The owner can change the notice now, and never afterwards."""
-    now = _begin(actor, lease, "Approving this lease", "borrower" if lease.from_lender else "lender")
-    _require_state(lease, now, "requested")
+    now = _begin(actor, lease, "approve")
     if notice_seconds not in (None, lease.notice_seconds):
         if not speaks_for(actor, lease.lender):
             raise Forbidden("Only the owner can change the notice.")
         lease.notice_seconds = lease_terms.check_notice(notice_seconds or 0)
-    lease.decision, lease.starts_at = Decision.APPROVED, max(lease.starts_at, now)
+    lease.decision, lease.starts_at, lease.names_lender = Decision.APPROVED, max(lease.starts_at, now), True
     _book(actor, lease, now)
     body = f"It runs from {when(lease.starts_at)} to {when(lease.ends_at)}. The owner's pods there are evicted first."
     notices.record(actor, lease, "approved", "is approved", body)
@@ -143,13 +137,12 @@ def approve(*, actor: Actor, lease: Lease, notice_seconds: int | None = None) ->
 @transaction.atomic
 def reject(*, actor: Actor, lease: Lease, answer: str = "") -> Lease:
     """Turn down a lease, or the extension that its borrower has asked for."""
-    now = _begin(actor, lease, "Rejecting", "borrower" if lease.from_lender and not lease.wanted_until else "lender")
+    _begin(actor, lease, "reject")
     lease.answer = answer and clean_paragraphs(answer, "answer")
     if lease.wanted_until:
         notices.record(actor, lease, "not_extended", "will not be extended", lease.answer)
         lease.wanted_until = None
     else:
-        _require_state(lease, now, "requested")
         lease.decision = Decision.REJECTED
         notices.record(actor, lease, "rejected", "was turned down", lease.answer)
     lease.save()
@@ -159,8 +152,7 @@ def reject(*, actor: Actor, lease: Lease, answer: str = "") -> Lease:
 @transaction.atomic
 def extend(*, actor: Actor, lease: Lease, ends_at: datetime) -> Lease:
     """From the borrower this is a request. The owner grants it by giving the same date, or an earlier one."""
-    now = _begin(actor, lease, "Extending", "lender", "borrower")
-    _require_state(lease, now, "approved", "starting", "active", "returning")
+    now = _begin(actor, lease, "extend")
     if lease.cut_short_at or now >= lease.ends_at:
         raise RuleBroken("This lease is already being given back. Ask for a new one.")
     if ends_at <= lease.ends_at:
@@ -198,7 +190,7 @@ def _call_off(actor: Actor, lease: Lease, now: datetime) -> Lease:
     if lease.decision == Decision.APPROVED:
         _settle(lease, now)
         holders.want_look(lease.nodes.all())
-    lease.decision = Decision.CANCELLED
+    lease.decision, lease.wanted_until = Decision.CANCELLED, None
     lease.save()
     notices.record(actor, lease, "cancelled", "is cancelled")
     return lease
@@ -207,23 +199,20 @@ def _call_off(actor: Actor, lease: Lease, now: datetime) -> Lease:
 @transaction.atomic
 def recall(*, actor: Actor, lease: Lease) -> Lease:
     """The owner wants the nodes back, after the agreed notice. A lease that has not started is cancelled."""
-    now = _begin(actor, lease, "Recalling", "lender")
-    _require_state(lease, now, "approved", "starting", "active", "returning")
+    now = _begin(actor, lease, "recall")
     return _cut_short(actor, lease, now, timedelta(seconds=lease.notice_seconds), "recalled")
 
 
 @transaction.atomic
 def end_early(*, actor: Actor, lease: Lease) -> Lease:
     """The borrower gives the nodes back now."""
-    now = _begin(actor, lease, "Giving the nodes back", "borrower")
-    _require_state(lease, now, "approved", "starting", "active", "returning")
+    now = _begin(actor, lease, "end")
     return _cut_short(actor, lease, now, lease.terms.drain, "given_back")
 
 
 @transaction.atomic
 def cancel(*, actor: Actor, lease: Lease) -> Lease:
-    now = _begin(actor, lease, "Cancelling", "lender", "borrower")
-    _require_state(lease, now, "requested", "approved", "starting")
+    now = _begin(actor, lease, "cancel")
     return _call_off(actor, lease, now)
 
 

@@ -89,6 +89,9 @@ class Lease(models.Model):
     reason = models.TextField(blank=True)
     requester = models.ForeignKey(User, null=True, on_delete=models.PROTECT, related_name="+")
     from_lender = models.BooleanField(default=False, help_text="The owner proposed it, so the borrower answers.")
+    names_lender = models.BooleanField(
+        default=False, help_text="The owner offered, proposed or approved it. Asking alone does not reveal an owner."
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     starts_at = models.DateTimeField()

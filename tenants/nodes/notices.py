@@ -9,7 +9,7 @@ from tenants.nodes.lease_terms import when
 from tenants.nodes.models import Lease
 from tenants.org import audit
 from tenants.org import queries as org
-from tenants.org.access import Actor, Right
+from tenants.org.access import SYSTEM, Actor, Right
 from tenants.org.models import Tenant, User
 from tenants.org.notifications import notify
 
@@ -27,7 +27,8 @@ def tell(lease: Lease, event: str, what: str, *, but: User | None = None, body: 
     names = sorted(node.name for node in lease.nodes.all())
     nodes = names[0] + (f" and {len(names) - 1} more" if names[1:] else "")
     people = {person for side in (lease.lender, lease.borrower) if side for person in admins_of(side)}
-    title = f"The lease of {nodes} from {lease.lender} to {lease.borrower} {what}"
+    lender = f" from {lease.lender}" if lease.names_lender else ""
+    title = f"The lease of {nodes}{lender} to {lease.borrower} {what}"
     notify(people - {but}, f"lease:{lease.pk}:{event}", title, body=body, link=f"/leases/{lease.pk}/")
 
 
@@ -35,7 +36,9 @@ def record(actor: Actor, lease: Lease, action: str, what: str, body: str = "") -
     """An audit row on each side, and a word to both."""
     dates = {"starts_at": lease.starts_at, "ends_at": lease.ends_at, "notice_seconds": lease.notice_seconds}
     for side in filter(None, (lease.lender, lease.borrower)):
-        audit.record(actor, f"lease.{action}", side, lease, new=dates)
+        # The address of an owner's admin would give away an owner that has not made itself known.
+        unnamed = not lease.names_lender and not actor.can(Right.READ, side) and side == lease.borrower
+        audit.record(SYSTEM if unnamed else actor, f"lease.{action}", side, lease, new=dates)
     tell(lease, f"{action}:{(lease.wanted_until or lease.ends_at).timestamp()}", what, but=actor.user, body=body)
 
 

@@ -31,10 +31,15 @@ def occupant(pod: Object) -> Occupant | None:
     return Occupant(*identity, placement.is_guest(pod), grace or 0, sizes.requests_of(pod))
 
 
-def store(cluster: str, by_node: Mapping[str, Collection[Occupant]]) -> None:
+def store(cluster: str, by_node: Mapping[str, Collection[Occupant]], *, whole: bool = False) -> None:
+    """With `whole`, every other node is forgotten."""
     ledger = Ledger(cluster)
-    packed = {node: msgpack.packb(list(occupants)) for node, occupants in by_node.items()}
-    ledger.redis.hset(ledger.prefix + "occupants", mapping=packed)
+    with ledger.redis.pipeline() as pipeline:
+        if whole:
+            pipeline.delete(ledger.prefix + "occupants")
+        if packed := {node: msgpack.packb(list(occupants)) for node, occupants in by_node.items()}:
+            pipeline.hset(ledger.prefix + "occupants", mapping=packed)
+        pipeline.execute()
 
 
 def read(cluster: str, nodes: list[str]) -> dict[str, list[Occupant]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -10,10 +11,9 @@ from django.utils import timezone
 
 from tenants.budgets import transfers
 from tenants.budgets.models import Grant
-from tenants.nodes import daemon_sets, holders
-from tenants.nodes.models import Lease, Node
+from tenants.nodes import daemon_sets, holders, notices
+from tenants.nodes.models import Lease, Node, NodeDay
 from tenants.org import audit
-from tenants.org import queries as org
 from tenants.org.access import Actor, Right, require_operator, require_writable
 from tenants.org.errors import BadInput, Forbidden, RuleBroken
 from tenants.org.locks import lock_tree
@@ -91,6 +91,8 @@ def _assign(
     changing, now = [node for node in nodes if node.owner != owner], timezone.now()
     if lease := Lease.objects.unfinished().filter(nodes__in=changing).first():
         raise RuleBroken(f"A node is in {lease}, which is {lease.state}. End that first.", field="owner")
+    if grant and (kept := next((node for node in nodes if node.owner == owner), None)):
+        raise RuleBroken(f"{kept} already belongs to {owner}. A purchase goes with a new owner.", field="grant")
     for node in changing:
         if node.owner:
             audit.record(actor, "node.taken", node.owner, node)
@@ -101,14 +103,21 @@ def _assign(
             transfers.buy(actor=actor, grant=grant, amount=price, reference=f"node:{node.pk}:{now}", what=what)
     reset = {"lend_when_idle": False, "offered": False, "offer_note": "", "price_per_hour": 0, "stayers": None}
     Node.objects.filter(pk__in=[node.pk for node in changing]).update(owner=owner, **reset)
+    # How one owner used a node is nothing for the next to read.
+    NodeDay.objects.filter(node__in=changing).delete()
     holders.hand_to(changing, owner.pk if owner else None, now)
     holders.want_look(changing)
     for cluster in {node.cluster for node in changing}:
         holders.restate(cluster)
+    for former in {node.owner for node in changing if node.owner}:
+        _tell(former, "no longer owns", [node for node in changing if node.owner == former], now)
     if owner and changing:
-        title = f"{owner} now owns {changing[0]}" + (f" and {len(changing) - 1} more" if changing[1:] else "")
-        admins = org.holders(Right.MANAGE, [owner.pk])[owner.pk]
-        notify(admins, f"nodes:{changing[0].pk}:{now.timestamp()}", title, link=f"/nodes/{changing[0].pk}/")
+        _tell(owner, "now owns", changing, now)
+
+
+def _tell(tenant: Tenant, verb: str, nodes: list[Node], now: datetime) -> None:
+    title = f"{tenant} {verb} {nodes[0]}" + (f" and {len(nodes) - 1} more" if nodes[1:] else "")
+    notify(notices.admins_of(tenant), f"nodes:{tenant.pk}:{now.timestamp()}", title, link=f"/nodes/{nodes[0].pk}/")
 
 
 def _check_labels(labels: dict[str, str]) -> None:
@@ -140,6 +149,12 @@ def _describe(actor: Actor, nodes: list[Node], facts: dict[str, Any]) -> None:
         _store(actor, node, "node.described", facts)
 
 
+def require_lender(actor: Actor, node: Node) -> None:
+    if not (actor.is_operator or (node.owner and actor.can(Right.MANAGE, node.owner))):
+        raise Forbidden(f"Only an admin of the owner of {node} can lend it. A borrower cannot sub-let.")
+    require_writable(actor)
+
+
 def _share(actor: Actor, nodes: list[Node], choices: dict[str, Any]) -> None:
     """Closing a node to guests evicts those that are there."""
     if "offer_note" in choices:
@@ -147,9 +162,7 @@ def _share(actor: Actor, nodes: list[Node], choices: dict[str, Any]) -> None:
     if "price_per_hour" in choices:
         clean_price(choices["price_per_hour"])
     for node in nodes:
-        if not (actor.is_operator or (node.owner and actor.can(Right.MANAGE, node.owner))):
-            raise Forbidden(f"Only an admin of the owner of {node} can lend it. A borrower cannot sub-let.")
-        require_writable(actor)
+        require_lender(actor, node)
         if node.owner is None and any(choices.values()):
             raise RuleBroken(f"{node} is in the shared pool, so it has no owner to lend it.", field="owner")
         _store(actor, node, "node.shared", choices)

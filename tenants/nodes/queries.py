@@ -15,12 +15,13 @@ from django.db.models import Prefetch, Q, QuerySet, Sum
 from django.utils import timezone
 
 from tenants.budgets import estimates
-from tenants.namespaces.models import Namespace
-from tenants.nodes import holders, lease_terms, leases, occupancy, rules
+from tenants.namespaces.models import Mode, Namespace
+from tenants.nodes import holders, lease_terms, occupancy, rules, steps
 from tenants.nodes.models import Decision, Lease, Node, NodeDay
-from tenants.org.access import NOTHING, Actor, Right
+from tenants.nodes.rules import Home
+from tenants.org.access import NOTHING, Actor, Right, require
 from tenants.org.errors import Forbidden, NotFound
-from tenants.org.models import Tenant
+from tenants.org.models import AuditEntry, Tenant
 
 USES = ("owner", "borrower", "guest", "idle")
 
@@ -37,22 +38,47 @@ def by_id(actor: Actor, ids: Collection[int]) -> list[Node]:
     return found
 
 
-def _near(actor: Actor, tenant_field: str) -> Q:
-    """A tenant that the actor can read, or one whose nodes the actor's pods can use."""
-    return Q((f"{tenant_field}__in", Tenant.objects.filter(actor.visible())))
+def _held_by(tenants: QuerySet[Tenant]) -> Q:
+    borrowed = Lease.nodes.through.objects.filter(lease__in=Lease.objects.live().filter(borrower__in=tenants))
+    return Q(owner__in=tenants) | Q(pk__in=borrowed.values("node"))
 
 
 def mine(actor: Actor) -> Q:
     """A filter on nodes: owned or borrowed by a tenant that the actor sees."""
-    borrowed = Lease.objects.live().filter(_near(actor, "borrower"))
-    return _near(actor, "owner") | Q(pk__in=Lease.nodes.through.objects.filter(lease__in=borrowed).values("node"))
+    return _held_by(Tenant.objects.filter(actor.visible()))
+
+
+def of_tenant(actor: Actor, tenant: Tenant) -> QuerySet[Node]:
+    """Owned or borrowed at or below it, or above it, where its pods can use them too."""
+    require(actor, Right.READ, tenant)
+    near = Tenant.objects.filter(Q(path__startswith=tenant.path) | Q(pk__in=tenant.lineage))
+    return nodes(actor).filter(_held_by(near))
+
+
+def leasable_with(actor: Actor, node: Node) -> QuerySet[Node]:
+    """What could be in one lease with it, as far as the actor may know that they share an owner."""
+    same = nodes(actor).filter(cluster=node.cluster, owner=node.owner, present=True)
+    if node.owner and actor.sees(node.owner):
+        return same
+    return same.filter(offered=True) if node.offered else nodes(actor).filter(pk=node.pk)
 
 
 def all_leases(actor: Actor) -> QuerySet[Lease]:
-    """Those of tenants that the actor can read. Each side learns the other's name."""
+    """Those of tenants that the actor can read. Show the lender through `lender_of`."""
     rows = Lease.objects.filter(actor.within(Right.READ, "lender") | actor.within(Right.READ, "borrower"))
     brief = Prefetch("nodes", Node.objects.only("name", "present", "allocatable").order_by("name"))
     return rows.select_related("cluster", "lender", "borrower", "requester").prefetch_related(brief).order_by("-pk")
+
+
+def lender_of(actor: Actor, lease: Lease) -> Tenant | None:
+    """None until the owner has made itself known to a borrower in another branch."""
+    return lease.lender if lease.lender and (lease.names_lender or actor.sees(lease.lender)) else None
+
+
+def story(actor: Actor, lease: Lease) -> QuerySet[AuditEntry]:
+    """The steps so far, from the audit trail of a side that the actor can read."""
+    side = next(side for side in (lease.lender, lease.borrower) if side and actor.can(Right.READ, side))
+    return AuditEntry.objects.filter(tenant=side, action__startswith="lease.", subject=str(lease)).order_by("pk")
 
 
 def waiting_for(actor: Actor) -> QuerySet[Lease]:
@@ -134,7 +160,7 @@ def standings(actor: Actor, rows: Collection[Node]) -> dict[int, Standing]:
             lease=lease if reads_owner or borrows else None,
             booked=[Interval(each.starts_at, each.ends_at) for each in booked[node.pk]],
             is_theirs=reads_owner,
-            can_lend=leases.speaks_for(actor, node.owner) and not actor.read_only,
+            can_lend=steps.speaks_for(actor, node.owner) and not actor.read_only,
             requested=None if there is None else _requested(there),
             in_sync=not node.error and (node.due_at is None or node.due_at > now),
         )
@@ -180,11 +206,11 @@ def pods_on(actor: Actor, rows: Collection[Node]) -> list[Pod]:
         phase = phases[node.pk]
         for occupant in running.get(node.pk, ()):
             space = tenants.get((node.cluster_id, occupant.namespace))
-            lineage = space.tenant.lineage if space else ()
+            home = Home(space.tenant.lineage, space.mode == Mode.OBSERVE) if space else Home(())
             is_stayer = node.stayers is None or occupant.uid in node.stayers
-            by_right = phase.holder is None or phase.holder in lineage
+            by_right = phase.holder is None or phase.holder in home.lineage
             role = "system" if not space else "guest" if occupant.guest else "holder" if by_right else "stayer"
-            leaves = bool(space) and not rules.may_stay(phase, lineage, occupant.guest, is_stayer)
+            leaves = bool(space) and not rules.may_stay(phase, home, occupant.guest, is_stayer)
             shown = actor.is_operator or bool(space and (actor.can(Right.READ, space.tenant) or space.pk in single))
             who = (occupant.namespace, occupant.name, space.tenant if space else None) if shown else (None, None, None)
             pods.append(Pod(node, who[0], who[1], who[2], role, leaves, occupant.requests))
@@ -227,7 +253,7 @@ class Estimate(NamedTuple):
     at_rates: Decimal | None  # the same capacity in the shared pool; None if it is not priced
 
 
-def estimate(lease: Lease) -> Estimate:
+def estimate(lease: Lease, its_nodes: Collection[Node]) -> Estimate:
     length = Decimal((lease.ends_at - lease.starts_at).total_seconds()) / 3600
-    at_rates = estimates.estimate(lease.cluster, dict(holders.capacity(lease.nodes.all())), length, timezone.now())
+    at_rates = estimates.estimate(lease.cluster, dict(holders.capacity(its_nodes)), length, timezone.now())
     return Estimate(lease_terms.cost(lease, lease.starts_at, lease.ends_at), at_rates)

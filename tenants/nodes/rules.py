@@ -69,13 +69,25 @@ def phase(owner: int | None, lend_when_idle: bool, leases: Iterable[Terms], now:
     return Phase(holder, owner, False, lease, max(lease.closes_at, lease.ends_at - lease.drain), lease.ends_at)
 
 
-def may_stay(now_in: Phase, lineage: tuple[int, ...], is_guest: bool, is_stayer: bool) -> bool:
-    """Whether a tenant's pod may be on the node. Those from before its owner may, until the first lease."""
+class Home(NamedTuple):
+    """A tenant's namespace."""
+
+    lineage: tuple[int, ...]
+    observed: bool = False
+
+
+def may_stay(now_in: Phase, home: Home, is_guest: bool, is_stayer: bool) -> bool:
+    """Whether a tenant's pod may be on the node. Those from before its owner may, until the first lease.
+
+    Nothing is enforced in an observed namespace, so only a handover, which people agreed to, moves its pods.
+    """
+    if home.observed and now_in.lease is None:
+        return True
     if now_in.heir is None:
         return not is_guest
     if is_guest:
         return now_in.lent
-    return now_in.heir in lineage or (is_stayer and now_in.lease is None)
+    return now_in.heir in home.lineage or (is_stayer and now_in.lease is None)
 
 
 def next_free(taken: Iterable[tuple[datetime, datetime]], start: datetime, length: timedelta) -> datetime:

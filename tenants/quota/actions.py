@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from tenants.clusters.labels import GUEST
 from tenants.clusters.models import Cluster
 from tenants.org import audit
 from tenants.org.access import Actor, Right, require, require_from_above
@@ -32,7 +33,10 @@ def require_delegation(actor: Actor, tenant: Tenant, cluster: Cluster, priority_
     if not priority_class or actor.is_operator:
         return
     assert tenant.parent
-    if any(row.limit for row in delegated_to(tenant.parent, cluster, priority_class).values()):
+    # A tenant inherits the class of guests from any ancestor, and every other class must be its own.
+    above = tenant.parent.lineage if priority_class == GUEST else [tenant.parent.pk]
+    held = Allocation.objects.filter(tenant__in=above, cluster=cluster, priority_class=priority_class)
+    if held.filter(source=Source.DELEGATED, limit__gt=0).exists():
         return
     # Nothing above bounds it, and any limit at all opens a class. So what an operator gave can only be cut.
     own = delegated_to(tenant, cluster, priority_class)

@@ -291,3 +291,28 @@ def test_a_guest_cannot_lengthen_its_stay_and_leaves_when_lending_stops(site, wi
         eventually(lambda: live(site, slow)["metadata"]["deletionGracePeriodSeconds"] == 120)
     site.call("PATCH", f"nodes/{machine.id}/", {"lend_when_idle": False})
     eventually(lambda: live(site, other) is None)
+
+
+def test_no_disruption_budget_keeps_a_guest_from_a_borrower(site):
+    owner, visitors = site.tenant(), site.tenant()
+    name, machine = site.namespace(visitors), Machine(site).give(owner, lend_when_idle=True)
+    site.set_quota(visitors, {"cpu": {"limit": 10}}, query="?priority_class=tenure-guest")
+    lands(site, guest := pod(name, "guest", priorityClassName="tenure-guest", nodeSelector=machine.selector))
+    site.admin.create(BUDGET, named("keep", name, spec={"minAvailable": 1, "selector": {}}))
+
+    reaches(site, lease(site, [machine], site.tenant(), notice_seconds=3600), "active")
+    assert live(site, guest) is None
+
+
+def test_a_borrower_that_leaves_during_a_long_notice_hands_the_node_back(site):
+    owner, borrower = site.tenant(), site.tenant()
+    name, machine = site.namespace(borrower), Machine(site).give(owner)
+    path = lease(site, [machine], borrower, seconds=86400, notice_seconds=7200)
+    reaches(site, path, "active")
+    lands(site, work := pod(name, "work", held_only=True))
+    site.call("POST", f"{path}recall/", {})
+    eventually(lambda: machine.taints() == {HELD: "nobody"})
+    assert "deletionTimestamp" not in live(site, work)["metadata"]
+
+    remove(site, work)
+    reaches(site, path, "ended")

@@ -20,8 +20,8 @@ class LeaseAnswer(Answer):
     state = serializers.CharField(help_text=", ".join(LEASE_STATES))
     cluster = serializers.CharField(source="cluster.name")
     nodes = serializers.SerializerMethodField()
-    lender = serializers.IntegerField(source="lender_id", allow_null=True)
-    lender_name = serializers.CharField(source="lender.name", allow_null=True)
+    lender = serializers.SerializerMethodField(help_text="Null until the owner has offered, proposed or approved.")
+    lender_name = serializers.SerializerMethodField()
     borrower = serializers.IntegerField(source="borrower_id", allow_null=True)
     borrower_name = serializers.CharField(source="borrower.name", allow_null=True)
     starts_at = serializers.DateTimeField()
@@ -36,6 +36,12 @@ class LeaseAnswer(Answer):
     cut_short_at = serializers.DateTimeField(allow_null=True, help_text="When it was recalled or given back.")
     started_at = serializers.DateTimeField(allow_null=True)
     ended_at = serializers.DateTimeField(allow_null=True)
+
+    def get_lender(self, lease: Lease) -> int | None:
+        return lender.pk if (lender := queries.lender_of(self.actor, lease)) else None
+
+    def get_lender_name(self, lease: Lease) -> str | None:
+        return lender.name if (lender := queries.lender_of(self.actor, lease)) else None
 
     def get_nodes(self, lease: Lease) -> list[int]:
         return [node.pk for node in lease.nodes.all()]
@@ -138,4 +144,4 @@ class Leases(Topic):
     @call(EstimateAnswer)
     def get_lease_estimate(self) -> queries.Estimate:
         """What it costs, beside what the same capacity would cost at the cluster's rates."""
-        return queries.estimate(self.row)
+        return queries.estimate(self.row, self.row.nodes.all())

@@ -9,9 +9,10 @@ from django.db import connection
 from django.utils import timezone
 
 from tenants.lifecycle.tenants import delete_tenant
-from tenants.nodes import holders, leases, notices
+from tenants.nodes import holders, leases, notices, queries
 from tenants.nodes.models import Node
 from tenants.nodes.ownership import change_nodes
+from tenants.org import audit
 from tenants.org.access import SYSTEM
 from tenants.org.errors import BadInput, Forbidden, RuleBroken, TenureError
 from tests.cast import acting
@@ -196,3 +197,35 @@ def test_a_borrower_can_be_deleted_only_once_its_lease_is_over(campus, ask):
     delete_tenant(actor=SYSTEM, tenant=seminar)
     lease.refresh_from_db()
     assert (lease.borrower, lease.state) == (None, "cancelled")
+
+
+def test_a_lease_to_a_sub_tenant_cannot_take_what_another_is_guaranteed(campus, bought, ask):
+    campus.quota(campus.tenant(campus.vision, "Tracking Team"), None, 8)
+    inside = {"actor": SYSTEM, "borrower": campus.tenant(campus.vision, "Seminar")}
+    lease = leases.approve(actor=SYSTEM, lease=ask(**inside))
+    leases.handed_over(lease.pk, "starting")
+    for terms in (inside, {}):
+        with pytest.raises(RuleBroken, match=r"already delegated.*Tracking Team 8"):
+            leases.approve(actor=SYSTEM, lease=ask(nodes=bought[1:], **terms))
+    assert leases.approve(actor=SYSTEM, lease=ask(10, 12, nodes=bought[1:])).state == "approved"
+
+
+def test_asking_does_not_reveal_an_owner_but_its_approval_or_offer_does(campus, bought, ask):
+    asker, owner = acting(campus.historian), acting(campus.leader)
+    lease = leases.reject(actor=owner, lease=ask())
+    heard = [*told(campus.historian), *(row.actor for row in audit.entries(asker))]
+    assert [queries.lender_of(who, lease) for who in (asker, owner)] == [None, campus.vision]
+    assert "The lease of gpu-1 to History was turned down" in heard
+    assert [text for text in heard if "Vision" in text or "leader" in text] == []
+
+    assert queries.lender_of(asker, leases.approve(actor=owner, lease=ask())) == campus.vision
+    change_nodes(actor=owner, nodes=bought[1:], offered=True)
+    assert queries.lender_of(asker, ask(nodes=bought[1:])) == campus.vision
+
+
+def test_a_cancelled_lease_no_longer_waits_for_an_extension(campus, ask):
+    lease = leases.approve(actor=SYSTEM, lease=ask(1, 2))
+    leases.extend(actor=acting(campus.historian), lease=lease, ends_at=lease.ends_at + DAY)
+    assert list(queries.waiting_for(acting(campus.leader))) == [lease]
+    leases.cancel(actor=acting(campus.historian), lease=lease)
+    assert list(queries.waiting_for(acting(campus.leader))) == []

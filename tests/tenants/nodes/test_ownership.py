@@ -1,12 +1,18 @@
-import pytest
+from decimal import Decimal
 
+import pytest
+from django.utils import timezone
+
+from tenants.budgets import grants
+from tenants.clusters.labels import GUEST
 from tenants.lifecycle.tenants import delete_tenant, move_tenant
 from tenants.nodes import queries
 from tenants.nodes.ownership import change_nodes
 from tenants.org.access import SYSTEM
 from tenants.org.errors import BadInput, Forbidden, RuleBroken, Unavailable
+from tenants.quota.actions import delegated_to, set_quota
 from tests.cast import acting
-from tests.tenants.reading import cpu
+from tests.tenants.reading import cpu, told
 
 
 def test_capacity_is_added_at_every_level_and_an_unset_limit_stays_unset(campus, bought):
@@ -71,3 +77,32 @@ def test_another_branch_sees_the_hardware_and_learns_the_owner_only_from_an_offe
         ("owned", campus.vision, ""),
     ]
     assert not queries.nodes(acting(campus.stranger))
+
+
+def test_the_nearest_admins_of_the_old_and_the_new_owner_are_told(campus, bought):
+    change_nodes(actor=SYSTEM, nodes=bought, owner=campus.history)
+    assert told(campus.leader)[-1] == "Vision Lab no longer owns gpu-1 and 1 more"
+    assert told(campus.historian)[-1] == "History now owns gpu-1 and 1 more"
+
+
+def test_a_purchase_that_would_debit_nothing_is_refused(campus, bought):
+    today = timezone.localdate()
+    grant = grants.create_grant(
+        actor=SYSTEM, tenant=campus.vision, name="Kit", amount=90, starts_on=today, ends_on=today
+    )
+    with pytest.raises(RuleBroken, match="gpu-1 already belongs to Vision Lab"):
+        change_nodes(actor=SYSTEM, nodes=bought, owner=campus.vision, grant=grant, price=Decimal(10))
+
+
+def test_quota_for_guests_is_delegated_from_any_ancestor_and_no_other_class_is(campus):
+    def delegate(actor, tenant, name):
+        set_quota(actor=actor, tenant=tenant, cluster=campus.cluster, quota={"cpu": {"limit": 4}}, priority_class=name)
+
+    with pytest.raises(RuleBroken, match="has none to delegate"):
+        delegate(acting(campus.head), campus.vision, GUEST)
+    for name in (GUEST, "urgent"):
+        delegate(SYSTEM, campus.root, name)
+    delegate(acting(campus.head), campus.vision, GUEST)
+    assert delegated_to(campus.vision, campus.cluster, GUEST)["cpu"].limit == 4000
+    with pytest.raises(RuleBroken, match="has none to delegate"):
+        delegate(acting(campus.head), campus.vision, "urgent")

@@ -5,11 +5,11 @@ import time
 from collections import defaultdict
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import Count, F, Max, Q
 from django.utils import timezone
 
 from tenants.clusters.labels import Object
-from tenants.nodes import holders, occupancy, placement
+from tenants.nodes import holders, occupancy
 from tenants.nodes.models import Node, NodeDay
 from tenants.nodes.occupancy import Occupant
 from tenants.org.locks import lock_tree
@@ -36,6 +36,7 @@ class Occupants:
     def list_began(self) -> None:
         with self._lock:
             self._seeing = False
+            self._changed |= self._on.keys()
             self._on.clear()
 
     def saw(self, found: Object, deleted: bool) -> None:
@@ -46,6 +47,8 @@ class Occupants:
                     self._changed.add(node)
                 if pod:
                     self._on[node][uid] = pod
+                elif not self._on[node]:
+                    del self._on[node]
 
     def list_ended(self) -> None:
         self._seeing, self._stamp = True, None
@@ -59,17 +62,17 @@ class Occupants:
             return
         cluster = self.session.cluster
         # The stamp changes with every write to the tree, any of which may have changed who may be where.
-        stamp = f"{reader.read(cluster.name).meta.get('stamp')} {cluster.nodes.count()}"
+        inventory = cluster.nodes.aggregate(Max("pk"), there=Count("pk", filter=Q(present=True)))
+        stamp = f"{reader.read(cluster.name).meta.get('stamp')} {inventory}"
         everything, self._stamp = stamp != self._stamp, None
         with self._lock:
             changed, self._changed = self._changed, set()
         if everything or changed:
             rows = cluster.nodes.all() if everything else cluster.nodes.filter(name__in=changed)
-            nodes = list(rows.only("name", "cluster", "owner", "lend_when_idle", "stayers", "due_at"))
+            nodes = list(rows.only("name", "cluster", "present", "owner", "lend_when_idle", "stayers", "due_at"))
             with self._lock:
                 there = {node.name: list(self._on.get(node.name, {}).values()) for node in nodes}
-            if there:
-                occupancy.store(cluster.name, there)
+            occupancy.store(cluster.name, there, whole=everything)
             if everything:
                 self._uses = {}
             self._judge([node for node in nodes if node.owner_id or any(pod.guest for pod in there[node.name])], there)
@@ -78,15 +81,16 @@ class Occupants:
     def _judge(self, nodes: list[Node], there: dict[str, list[Occupant]]) -> None:
         now, troubled = timezone.now(), []
         phases = holders.phases(nodes, now)
-        tenants = pushing.lineages(self.session.cluster, {pod.namespace for n in nodes for pod in there[n.name]})
+        tenants = pushing.homes(self.session.cluster, {pod.namespace for n in nodes for pod in there[n.name]})
         for node in nodes:
             phase, pods = phases[node.pk], [pod for pod in there[node.name] if pod.namespace in tenants]
-            dawdling = any(pod.guest and pod.grace > placement.GUEST_GRACE_SECONDS for pod in pods)
-            if dawdling or (not phase.lease and pushing.unwelcome(node, phase, pods, tenants)):
+            leaving = pushing.unwelcome(node, phase, pods, tenants)
+            # During a handover, the news is that the node is clear. At other times, that it is not.
+            if pushing.dawdling(pods, tenants) or (not leaving if phase.lease else leaving):
                 troubled.append(node.pk)
-            if not node.owner_id:
+            if not (node.owner_id and node.present):
                 continue
-            if any(phase.holder in tenants[pod.namespace] and not pod.guest for pod in pods):
+            if any(phase.holder in tenants[pod.namespace].lineage and not pod.guest for pod in pods):
                 self._uses[node.pk] = "owner" if phase.holder == node.owner_id else "borrower"
             else:
                 self._uses[node.pk] = "guest" if pods else "idle"

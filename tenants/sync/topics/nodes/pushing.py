@@ -11,31 +11,39 @@ from tenants.clusters.adapter import ClusterError, Kubernetes, Unreachable
 from tenants.clusters.labels import Object
 from tenants.clusters.models import Cluster
 from tenants.clusters.queries import api_of
+from tenants.namespaces.models import Mode
 from tenants.nodes import holders, leases, occupancy, placement, rules
 from tenants.nodes.models import Lease, Node
 from tenants.nodes.occupancy import Occupant
-from tenants.nodes.rules import Phase
+from tenants.nodes.rules import Home, Phase
 from tenants.org.models import Push, lineage_of
 
 AGAIN = timedelta(seconds=1)
+DURING_NOTICE = timedelta(seconds=30)
 AFTER_ERROR = timedelta(seconds=5)
 # How long a node's taint waits for the ledger and its new holder's namespaces, so that the holder is never shut out.
 PATIENCE = timedelta(seconds=10)
 
 
-def lineages(cluster: Cluster, namespaces: set[str]) -> dict[str, tuple[int, ...]]:
+def homes(cluster: Cluster, namespaces: set[str]) -> dict[str, Home]:
     """Of those that are tenants'. Nobody else's pods are ever touched."""
-    rows = cluster.namespaces.filter(name__in=namespaces, is_foreign=False).values_list("name", "tenant__path")
-    return {name: lineage_of(path) for name, path in rows}
+    rows = cluster.namespaces.filter(name__in=namespaces, is_foreign=False).values_list("name", "tenant__path", "mode")
+    return {name: Home(lineage_of(path), mode == Mode.OBSERVE) for name, path, mode in rows}
 
 
-def unwelcome(node: Node, phase: Phase, there: list[Occupant], tenants: dict[str, tuple[int, ...]]) -> list[Occupant]:
+def unwelcome(node: Node, phase: Phase, there: list[Occupant], tenants: dict[str, Home]) -> list[Occupant]:
     stayers = set(node.stayers or ())
     return [
         pod
         for pod in there
         if pod.namespace in tenants and not rules.may_stay(phase, tenants[pod.namespace], pod.guest, pod.uid in stayers)
     ]
+
+
+def dawdling(there: list[Occupant], tenants: dict[str, Home]) -> list[Occupant]:
+    """Guests whose deletion gave them longer than a guest may take."""
+    slow = [pod for pod in there if pod.guest and pod.grace > placement.GUEST_GRACE_SECONDS]
+    return [pod for pod in slow if pod.namespace in tenants and not tenants[pod.namespace].observed]
 
 
 def push(cluster: Cluster) -> None:
@@ -115,13 +123,13 @@ def _clear(api: Kubernetes, cluster: Cluster, node: Node, phase: Phase) -> tuple
     there, now = list(filter(None, map(occupancy.occupant, pods.values()))), timezone.now()
     if node.stayers is None:
         node.stayers = [pod.uid for pod in there] if node.owner_id else []
-    for pod in there:
-        if pod.guest and pod.grace > placement.GUEST_GRACE_SECONDS:
-            _delete(api, pod, placement.GUEST_GRACE_SECONDS)
-    leaving = unwelcome(node, phase, there, lineages(cluster, {pod.namespace for pod in there}))
+    tenants = homes(cluster, {pod.namespace for pod in there})
+    for pod in dawdling(there, tenants):
+        _delete(api, pod, placement.GUEST_GRACE_SECONDS)
+    leaving = unwelcome(node, phase, there, tenants)
     if phase.evict_from and now < phase.evict_from:
-        # Looked at now and then, since a borrower that leaves early hands the node back early.
-        return bool(leaving), min(phase.evict_from, now + 2 * AGAIN)
+        # A notice can be weeks long. The observer says at once when a borrower that leaves early is gone.
+        return bool(leaving), min(phase.evict_from, now + DURING_NOTICE)
     for pod in leaving:
         _send_away(api, pod, pods[pod.uid], phase.deadline, now)
     if not (leaving or phase.lease):
@@ -147,7 +155,8 @@ def _send_away(api: Kubernetes, pod: Occupant, body: Object, deadline: datetime 
                 "POST", adapter.POD.path(pod.namespace, pod.name) + "/eviction", eviction | {"deleteOptions": options}
             )
             return
-    if not deadline and not 0 < pod.grace <= left:
+    # No disruption budget keeps a guest, which has no claim to the owner's notice.
+    if (pod.guest and not pod.grace) or (not deadline and not 0 < pod.grace <= left):
         _delete(api, pod, grace)
 
 
