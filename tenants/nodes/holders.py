@@ -39,7 +39,7 @@ def live_leases(nodes: Collection[Node]) -> dict[int, list[Lease]]:
         node__in=[node.pk for node in nodes if node.owner_id], lease__in=Lease.objects.live()
     )
     found = defaultdict(list)
-    for link in links.select_related("lease__borrower").order_by("lease__starts_at"):
+    for link in links.select_related("lease__borrower", "lease__lender").order_by("lease__starts_at"):
         found[link.node_id].append(link.lease)
     return found
 

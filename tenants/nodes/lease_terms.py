@@ -23,10 +23,10 @@ LATE_START = timedelta(minutes=10)
 class Taken(RuleBroken):
     """Another lease is in the way."""
 
-    def __init__(self, what: str, free_from: datetime) -> None:
+    def __init__(self, conflict: str, free_from: datetime) -> None:
         slot = f"The next free slot of this length starts on {when(free_from)} ({free_from.isoformat()})."
-        super().__init__(f"{what} {slot}", field="starts_at")
-        self.free_from = free_from
+        super().__init__(f"{conflict} {slot}", field="starts_at")
+        self.conflict, self.free_from = conflict, free_from
 
 
 def when(moment: datetime) -> str:
@@ -46,6 +46,11 @@ def check_notice(seconds: int) -> int:
     if not 0 <= seconds <= LONGEST_NOTICE_SECONDS:
         raise BadInput(f"The notice is from 0 to {LONGEST_NOTICE_SECONDS} seconds (30 days).", field="notice_seconds")
     return seconds
+
+
+def check_are_there(nodes: Collection[Node]) -> None:
+    if gone := next((node for node in nodes if not node.present), None):
+        raise RuleBroken(f"{gone} is no longer in {gone.cluster}.", field="nodes")
 
 
 def check_is_free(lease: Lease, nodes: Collection[Node], start: datetime, end: datetime) -> None:

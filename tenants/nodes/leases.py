@@ -54,8 +54,7 @@ def draft(
             raise RuleBroken(f"{node} is in the shared pool, which anyone may use with no lease.", field="nodes")
         if (node.owner_id, node.cluster_id) != (first.owner_id, first.cluster_id):
             raise RuleBroken(f"{first} and {node} differ in owner or cluster, so need a lease each.", field="nodes")
-        if not node.present:
-            raise RuleBroken(f"{node} is no longer in {node.cluster}.", field="nodes")
+    lease_terms.check_are_there(nodes)
     if borrower == first.owner or borrower.parent_id is None:
         raise RuleBroken(
             f"{borrower} cannot borrow these nodes: pick a tenant other than their owner or the root.", field="borrower"
@@ -123,6 +122,7 @@ def _for_the_journal(lease: Lease) -> dict[str, str]:
 def approve(*, actor: Actor, lease: Lease, notice_seconds: int | None = None) -> Lease:
     """All its nodes or none. The owner can change the notice now, and never afterwards."""
     now = _begin(actor, lease, "approve")
+    lease_terms.check_are_there(lease.nodes.all())
     if notice_seconds not in (None, lease.notice_seconds):
         if not speaks_for(actor, lease.lender):
             raise Forbidden("Only the owner can change the notice.")

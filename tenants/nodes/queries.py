@@ -70,6 +70,12 @@ def all_leases(actor: Actor) -> QuerySet[Lease]:
     return rows.select_related("cluster", "lender", "borrower", "requester").prefetch_related(brief).order_by("-pk")
 
 
+def leases_under(actor: Actor, tenant: Tenant) -> Q:
+    """A filter on leases. Only readable sides count, or it would tell in which branch the other one is."""
+    below = Tenant.objects.filter(actor.within(Right.READ), path__startswith=tenant.path)
+    return Q(lender__in=below) | Q(borrower__in=below)
+
+
 def lender_of(actor: Actor, lease: Lease) -> Tenant | None:
     """None until the owner has made itself known to a borrower in another branch."""
     return lease.lender if lease.lender and (lease.names_lender or actor.sees(lease.lender)) else None
@@ -148,7 +154,8 @@ def standings(actor: Actor, rows: Collection[Node]) -> dict[int, Standing]:
         sees_owner = actor.is_operator or bool(node.owner and actor.sees(node.owner))
         reads_owner = actor.is_operator or bool(node.owner and actor.can(Right.READ, node.owner))
         borrows = bool(lease and lease.borrower and actor.can(Right.READ, lease.borrower))
-        owner = node.owner if sees_owner or borrows or node.offered else None
+        has_booked = any(each.borrower and actor.can(Right.READ, each.borrower) for each in booked[node.pk])
+        owner = node.owner if sees_owner or has_booked or node.offered else None
         borrower = lease.borrower if lease and lease.borrower and (reads_owner or actor.sees(lease.borrower)) else None
         leased, there = phase.holder != node.owner_id, running.get(node.pk)
         found[node.pk] = Standing(

@@ -316,3 +316,20 @@ def test_a_borrower_that_leaves_during_a_long_notice_hands_the_node_back(site):
 
     remove(site, work)
     reaches(site, path, "ended")
+
+
+def test_detaching_takes_our_marks_off_and_ends_leases_but_touches_no_pod(site):
+    """It comes last, as the cluster is gone afterwards."""
+    owner, borrower = site.tenant(), site.tenant()
+    name, machine = site.namespace(borrower), Machine(site, taints=[{"key": "gpu", "effect": "PreferNoSchedule"}])
+    reaches(site, lease(site, [machine.give(owner, admin_labels={"rack": "r7"})], borrower), "active")
+    lands(site, work := pod(name, "work", held_only=True))
+
+    site.call("POST", "clusters/demo/detach/")
+    eventually(lambda: site.send("GET", "clusters/demo/")[0] == 404)
+
+    assert machine.taints() == {"gpu": None}
+    labels = {key for node in site.admin.all(adapter.NODE) for key in node["metadata"]["labels"]}
+    assert [key for key in labels if "tenure.internal" in key] == []
+    assert "deletionTimestamp" not in live(site, work)["metadata"]
+    assert len(site.call("GET", f"audit/?under={borrower}&action=lease.cancelled")["results"]) == 1

@@ -1,5 +1,10 @@
 """The dashboard's pages for nodes and leases."""
 
-from portal.web.topics import Additions
+from portal.web.topics import Additions, Panel, Section
 
-ADDITIONS = Additions()
+ADDITIONS = Additions(
+    sections=[Section("Nodes", "cpu", "/nodes/"), Section("Leases", "calendar-range", "/leases/")],
+    tenant_tabs=[("tenant-nodes", "Nodes")],
+    panels=[Panel("home", "leases-on-home")],
+    stylesheets=["tenure/nodes.css"],
+)

@@ -229,3 +229,17 @@ def test_a_cancelled_lease_no_longer_waits_for_an_extension(campus, ask):
     assert list(queries.waiting_for(acting(campus.leader))) == [lease]
     leases.cancel(actor=acting(campus.historian), lease=lease)
     assert list(queries.waiting_for(acting(campus.leader))) == []
+
+
+def test_a_lease_of_a_node_that_has_since_left_is_not_approved(ask):
+    lease = ask()
+    Node.objects.update(present=False)
+    with pytest.raises(RuleBroken, match="gpu-1 is no longer in main"):
+        leases.approve(actor=SYSTEM, lease=lease)
+
+
+def test_a_borrower_knows_the_owner_while_another_lease_comes_first(campus, bought, ask, running):
+    running(actor=SYSTEM, borrower=campus.optics)
+    leases.approve(actor=SYSTEM, lease=ask(20, 21))
+    (seen,) = queries.standings(acting(campus.historian), bought[:1]).values()
+    assert (seen.owner, seen.holder, seen.lease) == (campus.vision, None, None)
