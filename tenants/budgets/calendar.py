@@ -1,13 +1,12 @@
 """Days and months in the billing time zone, and the whole seconds in which use is measured."""
 
-import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
 
-from tenants.org.errors import BadInput
+from tenants.org.errors import BadInput, NotFound
 
 FOREVER = 2**40  # the end of what has not ended
 DAY = timedelta(days=1)
@@ -53,10 +52,16 @@ def clean_day(day: date, field: str) -> date:
     return day
 
 
-def parse_month(text: str) -> date:
-    if not (match := re.fullmatch(r"(2[01]\d\d)-(0[1-9]|1[0-2])", text, re.ASCII)):
-        raise BadInput("Write a month like 2026-03.", field="month")
-    return date(int(match[1]), int(match[2]), 1)
+def month_id(month: date) -> int:
+    """How addresses name it: 202603."""
+    return month.year * 100 + month.month
+
+
+def month_by_id(number: int) -> date:
+    year, month = divmod(number, 100)
+    if not (EARLIEST.year <= year <= LATEST.year and 1 <= month <= 12):
+        raise NotFound("There is no such month. March 2026 is written 202603.")
+    return date(year, month, 1)
 
 
 def written(day: date) -> str:

@@ -18,7 +18,7 @@ from tenants.budgets import calendar, journal, months, prices, pricing, purses
 from tenants.budgets.calendar import FOREVER
 from tenants.budgets.models import Closing, Entry, Line, Meter, Place, Treatment, Usage
 from tenants.budgets.money import from_cents
-from tenants.budgets.pricing import MOST_DAYS, Holders, Key, Record, Terms
+from tenants.budgets.pricing import MOST_DAYS, Holders, Key, Record, Terms, numbers
 from tenants.clusters.models import Cluster
 from tenants.org.locks import lock_tree
 from tenants.org.models import Tenant, lineage_of
@@ -27,10 +27,6 @@ from tenants.quota.resources import PODS
 BATCH = 50  # places to a transaction
 SETTLING = timedelta(minutes=10)  # for a day's last records to arrive before its entry is posted
 _REWRITTEN = ["tenant_name", "paid_by", "grant_reference", "hours", "amount", "used", "daily"]
-
-
-def numbers(text: str) -> list[int]:
-    return list(map(int, text.split()))
 
 
 def _due() -> QuerySet[Place]:
@@ -66,12 +62,17 @@ def charge(holders_of: Callable[[Cluster], Holders]) -> None:
 
 
 def _holders(meter_id: int, holders_of: Callable[[Cluster], Holders]) -> Holders:
+    """What it was once told is kept, so that forgetting a node or a cluster puts no price on what was free."""
     meter = Meter.objects.get(pk=meter_id)
     cluster = Cluster.objects.filter(name=meter.cluster).first() if meter.kind == PODS else None
-    if cluster and (told := holders_of(cluster)) != meter.holders:
+    told, now = dict(holders_of(cluster)) if cluster else {}, calendar.second(timezone.now())
+    for node, known in meter.holders.items():
+        first = told[node][0][0] if told.get(node) else now
+        earlier = [[starts, min(ends, first), holder] for starts, ends, holder in known if starts < first]
+        told[node] = [*earlier, *told.get(node, ())]
+    if told != meter.holders:
         Meter.objects.filter(pk=meter_id).update(holders=told)
-        return told
-    return meter.holders
+    return told
 
 
 class _Batch:

@@ -19,15 +19,20 @@ from tenants.org.locks import lock_tree
 from tenants.org.pushes import wake
 
 SILENT_SECONDS = 120  # a meter that has not reported for this long is blind now
+STATES = ("open", "review", "closing", "closed")
 
 
 class Month(NamedTuple):
     first_day: date
-    state: str  # open, review, closing or closed
+    state: str
     closing: Closing | None
 
     def __str__(self) -> str:
-        return f"{self.first_day:%Y-%m}"
+        return f"{self.first_day:%B %Y}"
+
+    @property
+    def pk(self) -> int:
+        return calendar.month_id(self.first_day)
 
     @property
     def currency(self) -> str:
@@ -66,6 +71,10 @@ class Blindness(NamedTuple):
     starts_at: datetime
     ends_at: datetime | None  # None while it lasts
     lost: int
+
+    @property
+    def seconds(self) -> float:
+        return ((self.ends_at or timezone.now()) - self.starts_at).total_seconds()
 
 
 class Unpriced(NamedTuple):

@@ -104,13 +104,6 @@ def create_grant(
     return grant
 
 
-def _require_to_raise(actor: Actor, grant: Grant, what: str) -> None:
-    """For whatever lets a grant pay for more than was taken from its source."""
-    rights.require_above(actor, grant, what)
-    if grant.tenant:
-        rights.require_new_money(actor, grant.tenant)
-
-
 @transaction.atomic
 def amend_grant(
     *, actor: Actor, grant: Grant, reason: str, amount: object = None, ends_on: date | None = None
@@ -118,11 +111,7 @@ def amend_grant(
     """Top it up by `amount`, or cut it if that is negative, and move its end. The latter alone costs nothing."""
     lock_tree(grant)
     source = grant.source
-    rights.require_above(actor, grant, "Amending")
-    if source:
-        rights.require_finance(actor, source)
-    else:
-        _require_to_raise(actor, grant, "Amending")
+    rights.require_to_amend(actor, grant)
     _check_open(grant)
     more, ends_on = money.ZERO if amount is None else money.clean(amount), ends_on or grant.ends_on
     note, old = clean_paragraphs(reason, "reason"), {"amount": grant.amount, "ends_on": grant.ends_on}
@@ -177,7 +166,7 @@ def change_grant(
     lock_tree(grant)
     rights.require_above(actor, grant, "Changing")
     if warn_only and not grant.warn_only:
-        _require_to_raise(actor, grant, "Changing")
+        rights.require_to_raise(actor, grant)
     given = {
         "name": None if name is None else clean_line(name),
         "funder": None if funder is None else _optional(funder, "funder"),
@@ -202,7 +191,7 @@ def correct(*, actor: Actor, grant: Grant, amount: object, reason: str) -> Entry
     if not (change := money.clean(amount)):
         raise BadInput("A correction of zero corrects nothing.", field="amount")
     if change > 0:
-        _require_to_raise(actor, grant, "Correcting")
+        rights.require_to_raise(actor, grant)
         if change > grant.spent:
             raise RuleBroken(f"“{grant}” has been charged only {readable(grant.spent)}.", field="amount")
     note = clean_paragraphs(reason, "reason")

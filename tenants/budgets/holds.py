@@ -36,6 +36,14 @@ def _lapsed(purse: Purse, grants: Mapping[int, Grant], at: int) -> str:
     return f"its grant “{grant}” " + ("is closed" if grant.closed_at else f"ended on {calendar.written(grant.ends_on)}")
 
 
+def in_words(tenant: str, payer_above: str | None, why: str) -> str:
+    who = f"{payer_above}, which pays for {tenant}," if payer_above else tenant
+    return (
+        f"{who} cannot pay for new work: {why}. "
+        f"What is running goes on, and pods that ask only for nodes that {tenant} holds are admitted."
+    )
+
+
 def of_all(tenants: Mapping[int, tuple[Sequence[int], str]], now: datetime) -> tuple[dict[int, str], list[datetime]]:
     """From each tenant's lineage and name: the refusal of each that is held, and when the clock may change that."""
     at, (held, grants) = calendar.second(now), purses.load()
@@ -44,10 +52,7 @@ def of_all(tenants: Mapping[int, tuple[Sequence[int], str]], now: datetime) -> t
     for pk, (lineage, name) in tenants.items() if reasons else ():
         payer = funding.payer(held, lineage, at)
         if payer is not None and payer in reasons:
-            who = name if payer == pk else f"{tenants[payer][1]}, which pays for {name},"
-            refusals[pk] = (
-                f"{who} cannot pay for new work: {reasons[payer]}. What is running goes on, and pods that ask only "
-                f"for nodes that {name} holds are admitted.\nSee {settings.TENURE_URL}/tenants/{pk}/budget/"
-            )
+            words = in_words(name, None if payer == pk else tenants[payer][1], reasons[payer])
+            refusals[pk] = f"{words}\nSee {settings.TENURE_URL}/tenants/{pk}/budget/"
     coming = [change for purse in held.values() for change in purse.changes() if at < change < calendar.FOREVER]
     return refusals, [calendar.moment(min(coming))] if coming else []

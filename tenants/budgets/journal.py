@@ -32,6 +32,14 @@ def about(tenant: Tenant) -> dict[str, str]:
 
 def post(grant: Grant | None, kind: Kind, amount: Decimal, **details: str) -> Entry:
     """`amount` is what it adds to the grant's available funds. `grant` must have been read under the lock."""
+    entry = enter(grant, kind, amount, **details)
+    if grant:
+        reckon(grant, timezone.now())
+    return entry
+
+
+def enter(grant: Grant | None, kind: Kind, amount: Decimal, **details: str) -> Entry:
+    """For one of several entries that belong together. The caller calls `reckon` after the last."""
     now = timezone.now()
     if grant and "path" not in details:
         details |= about(grant.tenant) if grant.tenant else {"path": grant.path}
@@ -42,7 +50,6 @@ def post(grant: Grant | None, kind: Kind, amount: Decimal, **details: str) -> En
         figure, sign = MOVES[kind]
         setattr(grant, figure, getattr(grant, figure) + sign * amount)
         grant.save(update_fields=[figure])
-        reckon(grant, now)
     return entry
 
 

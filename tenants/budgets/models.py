@@ -290,6 +290,10 @@ class Line(models.Model):
             models.Index(fields=["grant", "month"]),
         ]
 
+    @property
+    def is_late(self) -> bool:
+        return self.period != self.month
+
 
 class Closing(models.Model):
     """A month that someone has closed. Until `closed_at` is set, a worker is pricing it for the last time."""

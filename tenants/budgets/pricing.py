@@ -33,6 +33,10 @@ class Key(NamedTuple):
     funding: str  # its shares, or why it costs nothing
 
 
+def numbers(text: str) -> list[int]:
+    return list(map(int, text.split()))
+
+
 def shares_of(key: Key) -> list[Share]:
     return [Share(None)] if key.price is None else [Share(*share) for share in orjson.loads(key.funding)]
 

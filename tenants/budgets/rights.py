@@ -60,6 +60,20 @@ def require_new_money(actor: Actor, tenant: Tenant) -> None:
         )
 
 
+def require_to_raise(actor: Actor, grant: Grant) -> None:
+    """For whatever lets a grant pay for more than was taken from its source."""
+    if grant.tenant:
+        require_new_money(actor, grant.tenant)
+
+
+def require_to_amend(actor: Actor, grant: Grant) -> None:
+    require_above(actor, grant, "Amending")
+    if grant.source:
+        require_finance(actor, grant.source)
+    else:
+        require_to_raise(actor, grant)
+
+
 def keeps_the_books(actor: Actor) -> bool:
     """Operators, and those with the finance right on the root."""
     return actor.is_operator or any(len(lineage_of(path)) == 1 for path in actor.paths(Right.FINANCE))

@@ -6,11 +6,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tenants.budgets.prices import STORAGE, is_metered
-from tenants.clusters.labels import Object
+from tenants.clusters.labels import GUEST, Object
 from tenants.quota import sizes
 from tenants.quota.resources import CLAIMS, PODS
 
-GUEST_CLASS = "tenure-guest"
 UNKNOWN = 0  # an end that the object does not record
 
 _metered = lru_cache(maxsize=1024)(is_metered)
@@ -70,10 +69,11 @@ def of_pod(pod: Object, at: int, deleted: bool, live: bool) -> Sighting | None:
         ends.append(int(deadline))
     if status.get("phase") in ("Succeeded", "Failed"):
         ends.append(min(at, _finished(status) or (at if live else UNKNOWN)))
-    # Its size while it ran, whether or not it still does.
-    size = sizes.size_of(PODS, {"metadata": {}, "spec": spec, "status": status | {"phase": ""}}, at)
+    # Its size while it ran, whether or not it still does, and whichever quota that counts against.
+    running = {"metadata": {}, "spec": spec | {"priorityClassName": ""}, "status": status | {"phase": ""}}
+    size = sizes.size_of(PODS, running, at)
     starts = min(at, _second(_condition(status, "PodScheduled", "True") or metadata["creationTimestamp"]))
-    guest = spec.get("priorityClassName") == GUEST_CLASS
+    guest = spec.get("priorityClassName") == GUEST
     identity = metadata["uid"], metadata["namespace"], metadata["name"]
     return Sighting(*identity, node, guest, size_text(size), starts, min(ends, default=None), at)
 

@@ -28,6 +28,11 @@ def of(actor: Actor) -> QuerySet[Split]:
     return Split.objects.filter(holder__in=readable).order_by("-starts_at")
 
 
+def of_tenant(actor: Actor, tenant: Tenant) -> QuerySet[Split]:
+    require(actor, Right.READ, tenant)
+    return Split.objects.filter(holder=tenant.pk).order_by("-starts_at")
+
+
 def _described(split: Split) -> dict[str, object]:
     shares = {str(grant): money.from_cents(weight) for grant, weight in split.shares}
     return {"starts_at": split.starts_at, "percent_by_grant": shares, "fallback": split.fallback}

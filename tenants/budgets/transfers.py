@@ -53,7 +53,7 @@ def commit(*, actor: Actor, tenant: Tenant, amount: Decimal, reference: str, wha
     more = amount - sum(promised.values())
     details = {"note": what, "reference": reference, "actor": str(actor)}
     if more < 0:
-        _post_over(promised, Kind.COMMITMENT, -more, details)
+        _post_over(promised, {Kind.COMMITMENT: -more}, details)
     elif more > 0:
         if (parts := _find(tenant, more)) is None:
             raise RuleBroken(f"{tenant} does not have the funds for a price of {readable(amount)}.")
@@ -66,13 +66,11 @@ def settle(*, reference: str, amount: Decimal, lender: Tenant | None, what: str)
     amount, details = _clean(amount), {"note": what, "reference": reference}
     if not (promised := _promised(reference)):
         return
-    # The debit comes first, so that a grant does not look as if it had funds again for a moment.
-    debits = _post_over(promised, Kind.LEASE, -amount, details)
-    _post_over(promised, Kind.COMMITMENT, sum(promised.values(), ZERO), details)
+    entries = _post_over(promised, {Kind.COMMITMENT: sum(promised.values(), ZERO), Kind.LEASE: -amount}, details)
     if lender is None:
         return
     # What nobody paid is shown as owed to the lender, but puts no money into a grant.
-    paid = -sum((entry.amount for entry in debits if entry.paid_by), ZERO)
+    paid = -sum((entry.amount for entry in entries if entry.kind == Kind.LEASE and entry.paid_by), ZERO)
     held, grants = purses.load(lender.lineage)
     share = funding.funding(held, lender.lineage, calendar.second(timezone.now()))[0]
     for grant, part in ((grants.get(share.grant or 0), paid), (None, amount - paid)):
@@ -88,15 +86,17 @@ def _promised(reference: str) -> dict[_Promise, Decimal]:
     return {promise: total for promise, total in totals.items() if total}
 
 
-def _post_over(promised: dict[_Promise, Decimal], kind: Kind, amount: Decimal, details: dict[str, str]) -> list[Entry]:
-    """Share an amount among those who made the commitment, in proportion."""
+def _post_over(promised: dict[_Promise, Decimal], amounts: dict[Kind, Decimal], details: dict[str, str]) -> list[Entry]:
+    """Share each amount among those who made the commitment, in proportion."""
     grants = Grant.objects.in_bulk([promise.grant for promise in promised if promise.grant])
-    parts = money.apportion(cents(amount), [cents(total) for total in promised.values()])
-    return [
-        journal.post(grants.get(grant), kind, from_cents(part), paid_by=account, path=path, tenant_name=name, **details)
-        for (grant, account, path, name), part in zip(promised, parts, strict=True)
-        if part
-    ]
+    weights, entries = [cents(total) for total in promised.values()], []
+    for kind, amount in amounts.items():
+        for (grant, account, path, name), part in zip(promised, money.apportion(cents(amount), weights), strict=True):
+            whose = {"paid_by": account, "path": path, "tenant_name": name}
+            entries += [journal.enter(grants.get(grant), kind, from_cents(part), **whose, **details)] if part else []
+    for row in grants.values():
+        journal.reckon(row, timezone.now())
+    return entries
 
 
 def _find(tenant: Tenant, amount: Decimal) -> list[tuple[Grant | None, str, Decimal]] | None:

@@ -10,7 +10,7 @@ from django.db.models import Sum
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tenants.budgets import charging, splits
+from tenants.budgets import pricing, splits
 from tenants.budgets.models import Line
 from tenants.budgets.sightings import Sighting
 from tenants.org.access import SYSTEM
@@ -88,7 +88,7 @@ def test_any_history_cut_and_replayed_in_any_order_gives_the_same_statements(boo
                 outcomes.append(statements())
                 totals = Counter()
                 for line in Line.objects.all():
-                    assert sum(charging.numbers(line.daily)) == line.amount * 100
+                    assert sum(pricing.numbers(line.daily)) == line.amount * 100
                     totals[line.month.month, line.namespace] += line.amount * 100
                 assert +totals == expected(history)
                 for grant in grants:

@@ -1,0 +1,190 @@
+"""A month's statement as one reader sees it: its lines, their sums, and the pods behind a line."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from itertools import islice
+from typing import NamedTuple
+
+from django.db.models import F, Max, Q, QuerySet, Sum
+
+from tenants.budgets import calendar, closing, prices, purses, rights
+from tenants.budgets.calendar import FOREVER
+from tenants.budgets.models import Entry, Kind, Line, Treatment, Usage
+from tenants.budgets.money import ZERO, from_cents
+from tenants.budgets.pricing import Key, Terms, numbers
+from tenants.budgets.sightings import parse_size
+from tenants.org.access import Actor
+from tenants.org.errors import NotFound
+from tenants.org.models import Tenant, lineage_of
+from tenants.quota import resources
+
+OTHER_KINDS = (Kind.PURCHASE, Kind.LEASE, Kind.CORRECTION, Kind.INCOME)
+GROUPINGS = ("tenant", "namespace", "resource", "grant", "day")
+
+
+def lines_in_full(actor: Actor) -> QuerySet[Line]:
+    """Of every month, with what `behind` needs."""
+    return Line.objects.filter(rights.history(actor)).select_related("place__meter")
+
+
+def totals_by_month(actor: Actor) -> dict[date, Decimal]:
+    """Of metered use."""
+    priced = Line.objects.filter(rights.history(actor)).exclude(amount=None)
+    return dict(priced.values_list("month").annotate(Sum("amount")))
+
+
+class Totals(NamedTuple):
+    """Costs are positive."""
+
+    grants: Decimal
+    fallback: Decimal
+    unfunded: Decimal
+    other: Decimal  # purchases, leases and corrections, less income
+
+    @property
+    def use(self) -> Decimal:
+        return self.grants + self.fallback + self.unfunded
+
+    @property
+    def total(self) -> Decimal:
+        return self.use + self.other
+
+
+class Cost(NamedTuple):
+    key: str  # what to narrow the statement by, to see its lines
+    label: str
+    amount: Decimal | None
+
+
+@dataclass
+class Statement:
+    """The filters only narrow what the actor may see, so they need no checks of their own."""
+
+    actor: Actor
+    month: closing.Month
+    under: Tenant | None = None
+    tenant: int | None = None
+    grant: int | None = None
+    namespace: str = ""
+    resource: str = ""
+
+    @classmethod
+    def of(cls, actor: Actor, month_id: int, now: datetime, **filters: object) -> "Statement":
+        if (first_day := calendar.month_by_id(month_id)) > calendar.month_of(now):
+            raise NotFound("That month has not begun.")
+        return cls(actor, closing.month(first_day, now), **filters)  # type: ignore[arg-type]
+
+    def _whose(self) -> Q:
+        return (
+            rights.history(self.actor)
+            & (Q(path__contains=f"/{self.under.pk}/") if self.under else Q())
+            & (Q(path__endswith=f"/{self.tenant}/") if self.tenant else Q())
+            & (Q(grant=self.grant) if self.grant else Q())
+        )
+
+    @property
+    def lines(self) -> QuerySet[Line]:
+        narrowed = {name: value for name in ("namespace", "resource") if (value := getattr(self, name))}
+        rows = Line.objects.filter(self._whose(), month=self.month.first_day, **narrowed).defer("used", "daily")
+        return rows.order_by("tenant_name", "namespace", "period", "resource", "price", "funding", "position", "pk")
+
+    @property
+    def entries(self) -> QuerySet[Entry]:
+        """What was not metered: purchases, leases and corrections."""
+        first = self.month.first_day
+        rows = Entry.objects.filter(
+            self._whose(), kind__in=OTHER_KINDS, day__gte=first, day__lt=calendar.next_month(first)
+        )
+        return rows.none() if self.namespace or self.resource else rows.order_by("day", "pk")
+
+    def narrowed_to(self) -> list[str]:
+        """The filters in words. Names come from the lines, which is where the actor may see them."""
+        names = self.lines.values_list("tenant_name", "paid_by").first() if self.tenant or self.grant else None
+        tenant, grant = names or (f"tenant {self.tenant}", f"grant {self.grant}")
+        said = {
+            f"{self.under} and below": self.under,
+            tenant: self.tenant,
+            f"paid by {grant}": self.grant,
+            f"namespace {self.namespace}": self.namespace,
+            resources.title(self.resource): self.resource,
+        }
+        return [words for words, applies in said.items() if applies]
+
+    def totals(self) -> Totals:
+        use = dict(self.lines.order_by().values_list("treatment").annotate(Sum("amount")))
+        other = ZERO - (self.entries.aggregate(total=Sum("amount"))["total"] or ZERO)
+        grants, fallback, unfunded = (
+            use.get(t, ZERO) for t in (Treatment.GRANT, Treatment.FALLBACK, Treatment.UNFUNDED)
+        )
+        return Totals(grants, fallback, unfunded, other)
+
+    def review(self, now: datetime) -> closing.Review:
+        return closing.review(self.lines.order_by(), self.month.first_day, now)
+
+    def costs(self, by: str) -> list[Cost]:
+        """Of metered use, largest first, or by day in order. An amount of None is use with no rate."""
+        if by == "day":
+            return self._by_day()
+        key, label = {"tenant": ("tenant_id", "tenant_name"), "grant": ("grant", "paid_by")}.get(by, (by, by))
+        rows = (
+            self.lines.filter(treatment__in=(Treatment.GRANT, Treatment.FALLBACK, Treatment.UNFUNDED))
+            if by == "grant"
+            else self.lines
+        )
+        grouped = rows.values(*{key, label} if by == "grant" else {key}).annotate(label=Max(label), total=Sum("amount"))
+        found = grouped.order_by(F("total").desc(nulls_last=True), "label").values_list(key, "label", "total")
+        return [
+            Cost(str(key or ""), resources.title(label) if by == "resource" else label or "Unfunded", total)
+            for key, label, total in found
+        ]
+
+    def _by_day(self) -> list[Cost]:
+        first, priced = self.month.first_day, self.lines.order_by().exclude(price=None)
+        columns = zip(*map(numbers, priced.filter(period=first).values_list("daily", flat=True)), strict=True)
+        days = calendar.days(first, calendar.next_month(first) - calendar.DAY)
+        found = [
+            Cost(str(day), calendar.written(day), from_cents(sum(column)))
+            for day, column in zip(days, columns, strict=False)
+        ]
+        late = priced.exclude(period=first).aggregate(total=Sum("amount"))["total"]
+        return [*found, Cost("", "Late data for closed months", late)] if late else found
+
+
+class Behind(NamedTuple):
+    """One stretch of a pod or claim, and its part of a line."""
+
+    id: int
+    uid: str
+    name: str
+    node: str
+    resource: str
+    requested: int
+    starts_at: datetime
+    ends_at: datetime | None
+    hours: float
+    amount: Decimal | None  # to four places: only a line is rounded to the cent
+
+
+def behind(line: Line, after: int, most: int) -> list[Behind]:
+    """The records that make up a line, in the order that they were made, from the id after `after`."""
+    return list(islice(_behind(line, after), most))
+
+
+def _behind(line: Line, after: int) -> Iterator[Behind]:
+    days = [line.period + index * calendar.DAY for index, used in enumerate(numbers(line.used)) if used]
+    since, until = calendar.start_of(days[0]), calendar.start_of(days[-1] + calendar.DAY)
+    place, lineage = line.place, lineage_of(line.path)
+    terms = Terms(lineage, since, until, prices.RateCard.of(line.cluster), purses.load(lineage)[0], place.meter.holders)
+    key = Key(line.period, line.resource, line.price, line.funding)
+    rows = Usage.objects.filter(place=place, pk__gt=after, ends__gt=since, starts__lt=until)
+    for row in rows.filter(size__contains=f"{line.resource}=").order_by("pk").iterator(200):
+        running = row.ends == FOREVER
+        record = row.node, row.guest, row.size, row.starts, (place.charged_until or 0) if running else row.ends
+        if used := sum(terms.measure([record]).get(key, ())):
+            per_hour = prices.per_hour(line.resource)
+            amount = None if line.price is None else round(line.price * used * line.percent / 100 / per_hour, 4)
+            times = calendar.moment(row.starts), None if running else calendar.moment(row.ends)
+            requested = dict(parse_size(row.size))[line.resource]
+            yield Behind(row.pk, row.uid, row.name, row.node, line.resource, requested, *times, used / per_hour, amount)
