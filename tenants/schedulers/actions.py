@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import F
 
-from tenants.clusters.adapter import ClusterError, Unreachable
+from tenants.clusters.adapter import ClusterError
 from tenants.clusters.encryption import seal
 from tenants.clusters.models import Cluster
 from tenants.clusters.queries import api_of
 from tenants.org import audit
 from tenants.org.access import Actor, require_operator
-from tenants.org.errors import BadInput, RuleBroken, Unavailable
+from tenants.org.errors import BadInput, RuleBroken
 from tenants.org.locks import lock_tree
 from tenants.org.names import DNS_LABEL, DNS_LABEL_HINT
 from tenants.org.pushes import needs_push
@@ -28,6 +28,7 @@ _URL = re.compile(r"https?://([A-Za-z0-9.-]{1,253}|\[[0-9A-Fa-f:]{2,45}\])(:[0-9
 class FairnessPreview(NamedTuple):
     levels: list[fairness.Level]
     manifest: str
+    problem: str = ""  # why the levels are unknown
 
 
 def _store(row: Queueing | Fairness, **changes: Any) -> None:
@@ -83,13 +84,11 @@ def preview_fairness(*, actor: Actor, cluster: Cluster, shares: int | None = Non
     require_operator(actor, writing=False)
     shares = queries.fairness_of(cluster).shares if shares is None else shares
     _check_shares(shares)
-    try:
-        live = api_of(cluster).all(fairness.LEVEL)
-    except ClusterError as error:
-        refusal = Unavailable if isinstance(error, Unreachable) else RuleBroken
-        raise refusal(f"The priority levels of {cluster} cannot be read: {error}") from None
     manifest = "---\n".join(map(written, queries.fairness_objects(cluster, shares)))
-    return FairnessPreview(fairness.dilution(live, shares), manifest)
+    try:
+        return FairnessPreview(fairness.dilution(api_of(cluster).all(fairness.LEVEL), shares), manifest)
+    except ClusterError as error:
+        return FairnessPreview([], manifest, f"The priority levels of {cluster} cannot be read: {error}")
 
 
 @transaction.atomic

@@ -1,5 +1,6 @@
 """Measured use, as the observer last read it from metrics.k8s.io. It is kept in Redis, and expires if not renewed."""
 
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from tenants.clusters.labels import Object
 from tenants.clusters.models import Cluster
 from tenants.namespaces import queries
 from tenants.namespaces.models import Namespace
+from tenants.org.access import Actor, Right, require
+from tenants.org.models import Tenant
 from tenants.quota.ledger import layout
 from tenants.quota.ledger.connection import redis
 from tenants.quota.quantities import thousandths
@@ -50,7 +53,7 @@ def by_namespace(pod_metrics: Iterable[Object]) -> dict[str, Size]:
     for pod in pod_metrics:
         for container in pod.get("containers") or ():
             sums.setdefault(pod["metadata"]["namespace"], Counter()).update(size(container.get("usage") or {}))
-    return {namespace: dict(total) for namespace, total in sums.items()}
+    return {namespace: dict(used) for namespace, used in sums.items()}
 
 
 def store(cluster: Cluster, nodes: Mapping[str, tuple[Size, Size]], namespaces: Mapping[str, Size]) -> None:
@@ -63,6 +66,10 @@ def store(cluster: Cluster, nodes: Mapping[str, tuple[Size, Size]], namespaces: 
                 pipeline.hset(key, mapping={name: msgpack.packb(record) for name, record in records.items()})
                 pipeline.expire(key, STALE_SECONDS)
         pipeline.execute()
+    # The extender drops these as it reads them, but no scheduler may be asking it.
+    placed, now = _key(cluster, "placed"), time.time()
+    if over := [uid for uid, pod in redis().hgetall(placed).items() if msgpack.unpackb(pod)["ends"] < now]:
+        redis().hdel(placed, *over)
 
 
 def note_placed(cluster: Cluster, pods: Mapping[str, Placed]) -> None:
@@ -75,6 +82,13 @@ def note_placed(cluster: Cluster, pods: Mapping[str, Placed]) -> None:
     redis().pipeline().hset(key, mapping=records).expire(key, JUST_PLACED_SECONDS).execute()
 
 
+def is_known(cluster: Cluster) -> bool:
+    try:
+        return bool(redis().exists(_key(cluster, "nodes"), _key(cluster, "namespaces")))
+    except RedisError:
+        return False
+
+
 def of_nodes(cluster: Cluster) -> dict[str, Size]:
     """Millicores of `cpu` and bytes of `memory` in use, by node. Empty where that is unknown."""
     try:
@@ -82,6 +96,20 @@ def of_nodes(cluster: Cluster) -> dict[str, Size]:
     except RedisError:
         return {}
     return {name.decode(): msgpack.unpackb(record)["used"] for name, record in records.items()}
+
+
+def total(uses: Collection[Use]) -> tuple[Size, Size | None]:
+    """What they use and what they request, together."""
+    used = {key: sum(use.used[key] for use in uses) for key in RESOURCES}
+    known = [use.requested for use in uses if use.requested is not None]
+    return used, {key: sum(asked[key] for asked in known) for key in RESOURCES} if len(known) == len(uses) else None
+
+
+def under(actor: Actor, tenant: Tenant, cluster: Cluster) -> list[Use]:
+    require(actor, Right.READ, tenant)
+    if not is_known(cluster):  # spares reading a whole subtree's namespaces
+        return []
+    return of_namespaces(list(queries.namespaces(actor).filter(cluster=cluster, tenant__path__startswith=tenant.path)))
 
 
 def of_namespaces(rows: Collection[Namespace]) -> list[Use]:

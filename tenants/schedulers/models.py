@@ -12,6 +12,15 @@ class Scheduler(models.TextChoices):
     KUEUE = "kueue", "Kueue"
 
 
+class Phase(models.TextChoices):
+    NONE = "none", "Admission enforces"
+    STARTING = "starting", "Starting"
+    HANDING_OVER = "handing_over", "Handing over"
+    QUEUEING = "queueing", "Queueing"
+    LEAVING = "leaving", "Leaving"
+    FAILING = "failing", "Failing"
+
+
 class Pushed(models.Model):
     """How far workers have got with something that a cluster should hold."""
 
@@ -57,6 +66,16 @@ class Queueing(Pushed):
     def enforces(self) -> bool:
         """Whether admission leaves compute to the scheduler, at each level that has no pod outside its queues."""
         return bool(self.steering and self.counted and not self.error)
+
+    @property
+    def phase(self) -> Phase:
+        if self.error:
+            return Phase.FAILING
+        if self.holder not in ("", self.scheduler):
+            return Phase.LEAVING
+        if not self.enforces:
+            return Phase.STARTING if self.scheduler else Phase.NONE
+        return Phase.HANDING_OVER if self.outside else Phase.QUEUEING
 
 
 class Queue(models.Model):

@@ -21,6 +21,7 @@ from tenants.schedulers.yunikorn import queues
 
 # At this weight the extender never outvotes a pod's preference for its tenant's own nodes.
 EXTENDER_WEIGHT = 2
+MOST_LISTED = 50
 
 
 def queueing_of(cluster: Cluster) -> Queueing:
@@ -35,6 +36,11 @@ def fairness_of(cluster: Cluster) -> Fairness:
 def scheduler_of(cluster: Cluster) -> str:
     """`yunikorn`, `kueue`, or empty for none."""
     return Queueing.objects.filter(cluster=cluster).values_list("scheduler", flat=True).first() or ""
+
+
+def outside_queues(row: Queueing) -> list[tuple[str, int]]:
+    """The namespaces with most pods that the scheduler does not count, and how many each has."""
+    return sorted(row.outside.items() if row.steering else (), key=lambda pair: (-pair[1], pair[0]))[:MOST_LISTED]
 
 
 def queued_namespaces(cluster: Cluster) -> Namespaces:

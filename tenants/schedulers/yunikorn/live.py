@@ -43,10 +43,6 @@ class Configuration:
         self.own = self._document(self._map)
         self.in_force = next(text for text in (self.own, self._document(defaults), BUILT_IN) if text.strip())
 
-    @staticmethod
-    def exists(api: Kubernetes, namespace: str) -> bool:
-        return api.get(CONFIG_MAP, CONFIGS, namespace) is not None
-
     def _document(self, found: Object | None) -> str:
         if packed := (found or {}).get("binaryData", {}).get(f"{self.key}.gz"):
             return unpacked(packed)

@@ -113,6 +113,13 @@ def document(tree: Branch, kept: str) -> Object:
     return whole
 
 
+def _uncut(text: str) -> str:
+    """YuniKorn cuts out what follows `checksum: ` before it takes its checksum, so that is spelled another way."""
+    if "checksum: " not in text:
+        return text
+    return re.sub(r"^( *)([\w./-]*checksum): ", r'\1"\2": ', text, flags=re.M).replace("checksum: ", r"checksum:\x20")
+
+
 def export(tree: Branch, kept: str) -> str:
     """Raises RuleBroken if YuniKorn would refuse it."""
     whole = document(tree, kept)
@@ -120,9 +127,9 @@ def export(tree: Branch, kept: str) -> str:
         raise RuleBroken(f"YuniKorn would refuse the document. {' '.join(problems[:3])}")
     # Its name and its first lines mark our queue, whose end is the next line that is indented less.
     start = rf'^    - name: {TOP}\n(?=      submitacl: "\*"\n      properties:\n        {labels.MANAGED})'
-    return re.sub(rf"{start}(?:      .*\n)*+", lambda ours: _BEGIN + ours[0] + _END, written(whole), flags=re.M)
+    return re.sub(rf"{start}(?:      .*\n)*+", lambda ours: _BEGIN + ours[0] + _END, _uncut(written(whole)), flags=re.M)
 
 
 def checksum(text: str) -> str:
     """As YuniKorn reports it for the document that it has loaded."""
-    return hashlib.sha256(re.sub("(?s)checksum: .{0,64}", "", text, count=1).encode()).hexdigest().upper()
+    return hashlib.sha256(text.encode()).hexdigest().upper()

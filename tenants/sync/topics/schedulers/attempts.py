@@ -8,14 +8,17 @@ from datetime import datetime
 import orjson
 from django.db.models import F
 
-from tenants.clusters.adapter import ClusterError
+from tenants.clusters.adapter import ClusterError, Unreachable
 from tenants.org.errors import TenureError
+from tenants.org.notifications import notify
 from tenants.org.pushes import needs_push, wake
+from tenants.org.queries import operators
 from tenants.schedulers.models import Fairness, Queueing
 from tenants.sync.turns import retry_time
 
 log = logging.getLogger(__name__)
 Row = Queueing | Fairness
+FAILURES_UNTOLD = 1
 
 
 class NotYet(Exception):
@@ -30,13 +33,23 @@ def is_due(row: Row, now: datetime) -> bool:
     return row.retry_at <= now if row.retry_at else row.pushed < row.wanted
 
 
+def _tell_operators(row: Row, error: str) -> None:
+    """Once for each spell of failure."""
+    what = "queues" if isinstance(row, Queueing) else "fairness objects"
+    event, title = f"cluster:{row.cluster_id}:{what}:{row.pushed}", f"The {what} of {row.cluster} cannot be written"
+    notify(operators(), event, title, body=error, link=f"/scheduling/?cluster={row.cluster}")
+
+
 def attempt(row: Row, step: Callable[[], str]) -> None:
     """`step` gives the digest of what the cluster now holds."""
     stored, error = type(row).objects.filter(pk=row.pk), ""
     try:
         held = step()
     except (ClusterError, TenureError, NotYet) as trouble:
-        error = "" if isinstance(trouble, NotYet) else str(trouble)
+        is_race = isinstance(trouble, ClusterError) and trouble.status == 409
+        error = "" if is_race or isinstance(trouble, NotYet) else str(trouble)
+        if error and row.failures >= FAILURES_UNTOLD and not isinstance(trouble, Unreachable):
+            _tell_operators(row, error)
         stored.update(digest="", error=error, failures=row.failures + 1, retry_at=retry_time(row.failures, 30))
     else:
         # Drift that was reported meanwhile must not be forgotten.

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import partial
 
 from tenants.clusters import webhooks
+from tenants.clusters.labels import PEOPLE_NAMESPACE
 from tenants.clusters.models import Cluster
 from tenants.clusters.webhooks import Hooks, rule
 from tenants.namespaces.models import Mode, Namespace, State
@@ -12,6 +13,12 @@ from tenants.schedulers import names, queries
 from tenants.schedulers.models import Queue, Queueing, Scheduler
 from tenants.sync.topics.base import Extras
 
+# Spares the cluster's own controllers the round trip. Admission decides who else is counted.
+MAYBE_A_TENANT = (
+    "!request.userInfo.username.startsWith('system:')"
+    f" || request.userInfo.username.startsWith('system:serviceaccount:{PEOPLE_NAMESPACE}:')"
+    " || request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')"
+)
 _RELABELLED = "object.metadata.?labels != oldObject.metadata.?labels"
 _FREED = (
     "object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences"
@@ -50,7 +57,7 @@ def hooks(cluster: Cluster, row: Queueing) -> Hooks:
     kinds = ["pods", "jobs.batch"] if row.holder == Scheduler.KUEUE else ["pods"]
     creates, updates = ([rule(operation, kind) for kind in kinds] for operation in ("CREATE", "UPDATE"))
     # An object that is being deleted is never asked about, so clean-up does not wait on admission.
-    changed = f"!has(object.metadata.deletionTimestamp) && ({_RELABELLED} || {_FREED})"
+    changed = f"({MAYBE_A_TENANT}) && !has(object.metadata.deletionTimestamp) && ({_RELABELLED} || {_FREED})"
     validating = [
         hook("updates.queues", "queued", rules=updates, condition=changed),
         hook("resizes.queues", "queued", rules=[rule("UPDATE", "pods/resize")]),

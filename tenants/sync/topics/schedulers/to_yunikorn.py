@@ -8,16 +8,14 @@ from tenants.org.errors import BadInput, RuleBroken, Unavailable
 from tenants.schedulers.models import Queueing
 from tenants.schedulers.tree import Branch
 from tenants.schedulers.yunikorn import queues
-from tenants.schedulers.yunikorn.live import Configuration, Rest
+from tenants.schedulers.yunikorn.live import CONFIG_MAP, CONFIGS, Configuration, Rest
 
 RELOAD_SECONDS = 10
 
 
-def _read(cluster: Cluster, row: Queueing) -> tuple[Configuration, str]:
-    """With the part of the document that is the site's own."""
+def _sites_part(live: Configuration) -> str:
     try:
-        live = Configuration(api_of(cluster), row.yunikorn_namespace, row.yunikorn_policy_group)
-        return live, queues.without_ours(live.in_force)
+        return queues.without_ours(live.in_force)
     except BadInput as error:
         raise RuleBroken(f"YuniKorn's document cannot be read, so it is left as it is. {error}") from None
 
@@ -33,8 +31,8 @@ def _has_loaded(rest: Rest, checksum: str) -> bool:
 
 def keep(cluster: Cluster, row: Queueing, tree: Branch) -> str:
     """Gives the document's checksum. Raises TenureError, with the last good document in place, if it is refused."""
-    live, kept = _read(cluster, row)
-    if kept != row.kept:
+    live = Configuration(api_of(cluster), row.yunikorn_namespace, row.yunikorn_policy_group)
+    if (kept := _sites_part(live)) != row.kept:
         Queueing.objects.filter(pk=row.pk).update(kept=kept)
     text, last_good = queues.export(tree, kept), live.own
     checksum, rest = queues.checksum(text), Rest(row.yunikorn_url) if row.yunikorn_url else None
@@ -55,8 +53,9 @@ def keep(cluster: Cluster, row: Queueing, tree: Branch) -> str:
 
 def withdraw(cluster: Cluster, row: Queueing) -> None:
     """YuniKorn lets the applications in a removed queue finish."""
-    if Configuration.exists(api_of(cluster), row.yunikorn_namespace):
-        live, kept = _read(cluster, row)
+    api, namespace = api_of(cluster), row.yunikorn_namespace
+    if api.get(CONFIG_MAP, CONFIGS, namespace):
+        live = Configuration(api, namespace, row.yunikorn_policy_group)
         if queues.holds_ours(live.own):
-            live.write(kept)
+            live.write(_sites_part(live))
     Queueing.objects.filter(pk=row.pk).update(kept="")

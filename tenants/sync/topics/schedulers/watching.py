@@ -68,6 +68,7 @@ class Watching:
         self.session, self.stamps = session, Stamps()
         self._mirrors: dict[Kind, Mirror] = {}
         self._looked_at: object = None
+        self._scarce: list[str] = []
 
     def start(self) -> None:
         self.session.tap(PODS, self.stamps)
@@ -92,8 +93,10 @@ class Watching:
             if self._has_changed(fairness.KINDS.values(), labelSelector=labels.MANAGED) or outdated:
                 attempts.distrust(fair)
         if row.holder == Scheduler.KUEUE:
-            if self._has_changed(kueue.KINDS.values(), labelSelector=labels.MANAGED):
+            # A ClusterQueue lists each kind of device that the cluster has.
+            if self._has_changed(kueue.KINDS.values(), labelSelector=labels.MANAGED) or cluster.scarce != self._scarce:
                 attempts.distrust(row)
+            self._scarce = cluster.scarce
         elif row.holder and self._has_changed(
             [CONFIG_MAP], row.yunikorn_namespace, fieldSelector=f"metadata.name={CONFIGS}"
         ):

@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from tenants.clusters import webhooks
-from tenants.clusters.labels import PEOPLE_NAMESPACE, Object
+from tenants.clusters.labels import Object
 from tenants.clusters.models import Cluster
 from tenants.namespaces.models import Mode, Namespace
 from tenants.org.models import Tenant
@@ -16,13 +16,7 @@ from tenants.quota.resources import WRITES
 from tenants.schedulers.models import WriteLimited
 from tenants.schedulers.names import WRITES_LIMITED
 from tenants.sync.topics.base import Extras
-
-# Spares the cluster's own controllers the round trip. Admission decides who else is counted.
-_MAYBE_A_TENANT = (
-    "!request.userInfo.username.startsWith('system:')"
-    f" || request.userInfo.username.startsWith('system:serviceaccount:{PEOPLE_NAMESPACE}:')"
-    " || request.userInfo.username.startsWith('system:serviceaccount:' + request.namespace + ':')"
-)
+from tenants.sync.topics.schedulers.steering import MAYBE_A_TENANT
 
 
 def _limited(cluster: Cluster) -> list[int]:
@@ -36,7 +30,7 @@ def hooks(cluster: Cluster) -> list[Object]:
     everything = {"apiGroups": ["*"], "apiVersions": ["*"], "scope": "Namespaced", "operations": ["CREATE", "UPDATE"]}
     rules = [everything | {"resources": [resources]} for resources in ("*", "*/scale")]
     namespaces = webhooks.selecting(Mode.ENFORCE.value, **{WRITES_LIMITED: "true"})
-    return [webhooks.webhook(cluster, "writes", "writes", namespaces, rules, condition=_MAYBE_A_TENANT, fail_open=True)]
+    return [webhooks.webhook(cluster, "writes", "writes", namespaces, rules, condition=MAYBE_A_TENANT, fail_open=True)]
 
 
 def label(cluster: Cluster, rows: Collection[Namespace], extras: dict[int, Extras]) -> None:
