@@ -1,4 +1,4 @@
-"""Calls about queueing schedulers."""
+"""Calls about queueing schedulers, fairness and measured use."""
 
 # Names for the schema's enums, each with the dotted path of its choices. Settings read it, so import nothing here.
-ENUMS: dict[str, str] = {}
+ENUMS = {"SchedulerPhaseEnum": "tenants.schedulers.models.Phase"}

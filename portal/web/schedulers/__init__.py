@@ -1,5 +1,8 @@
-"""The dashboard's pages for queueing schedulers."""
+"""The dashboard's pages for queueing schedulers, fairness and measured use."""
 
-from portal.web.topics import Additions
+from portal.web.topics import Additions, Panel, Section
 
-ADDITIONS = Additions()
+ADDITIONS = Additions(
+    sections=[Section("Scheduling", "list-ordered", "/scheduling/", for_operators=True, group="Manage")],
+    panels=[Panel("tenant", "tenant-measured"), Panel("namespace", "namespace-measured")],
+)
