@@ -20,12 +20,15 @@ def carry_on(cluster: Cluster) -> None:
         release.carry_on(api, batch)
         return
     try:
-        left = [topic.leave(cluster) for topic in TOPICS]
+        staying = [type(topic).__name__.lower() for topic in TOPICS if not topic.leave(cluster)]
         if stuck := cluster.namespaces.filter(state=State.FAILED).first():
             raise ClusterError(f"{stuck}: {stuck.detail}")
-        if not all(left) or cluster.namespaces.exists():
+        if cluster.namespaces.exists():
             Cluster.objects.filter(pk=cluster.pk).update(error="", failures=0, retry_at=retry_time(0, 1))
             return
+        if staying:
+            # As an error, so that an operator sees it and may forget the cluster instead.
+            raise ClusterError(f"Not all that Tenure made for {' and '.join(staying)} is gone yet. It keeps trying.")
         _remove_webhooks(api)
         for account in api.all(adapter.SERVICE_ACCOUNT, labels.PEOPLE_NAMESPACE, labelSelector=labels.MANAGED):
             api.delete(adapter.SERVICE_ACCOUNT, account["metadata"]["name"], labels.PEOPLE_NAMESPACE)

@@ -186,6 +186,18 @@ def test_a_profile_is_applied_repaired_and_taken_away_with_its_grant(site):
     site.call("DELETE", profile)
 
 
+def test_a_namespace_that_moves_out_from_under_a_grant_loses_its_privileges(site):
+    group = site.tenant()
+    _, name = with_profile(site, group, pod_security="privileged")
+    [namespace] = site.call("GET", f"namespaces/?tenant={group}")["results"]
+    assert site.refusal(pod(name, "host", hostNetwork=True), dryRun="All") == ""
+
+    site.call("PATCH", f"namespaces/{namespace['id']}/", {"tenant": site.tenant()})
+
+    eventually(lambda: "violates PodSecurity" in site.refusal(pod(name, "host", hostNetwork=True), dryRun="All"))
+    assert site.call("GET", f"namespaces/{namespace['id']}/profile/")["profile"] is None
+
+
 def test_a_dry_run_gives_the_clusters_own_error_and_saves_nothing(site):
     def refusal(**settings):
         status, answer = site.send("POST", "profiles/", {"name": "Refused", **settings})
