@@ -65,6 +65,7 @@ class Survey:
     pods: int
     without_requests: int
     pod_security: str
+    pod_security_warnings: list[str]  # the running pods that the guard rail would have refused
     priority_classes: list[ClassInUse]
     bindings: list[Binding]
     own_rules: list[str]  # network policies, limit ranges and resource quotas
@@ -99,6 +100,9 @@ def survey(actor: Actor, row: Namespace | OtherNamespace) -> Survey:
             bare += sum(map(_lacks_requests, pods))
         bindings = list(map(_binding, _theirs(api, adapter.ROLE_BINDING, row.name)))
         rules = [f"{k.name}/{found['metadata']['name']}" for k in _OWN_RULES for found in _theirs(api, k, row.name)]
+        level = (manifests.profile_of(row) if isinstance(row, Namespace) else manifests.STANDARD).pod_security
+        labelled = {"metadata": {"labels": {manifests.POD_SECURITY: level}}}
+        warnings = api.warnings(adapter.NAMESPACE, row.name, labelled) if classes else []
     except ClusterError as error:
         raise Unavailable(f"{row.cluster} could not be read: {error}") from error
     reading = reader.read(row.cluster.name, tenants)
@@ -110,6 +114,7 @@ def survey(actor: Actor, row: Namespace | OtherNamespace) -> Survey:
         pods=classes.total(),
         without_requests=bare,
         pod_security=labels.labels_of(live).get(manifests.POD_SECURITY, "") if live else "",
+        pod_security_warnings=warnings,
         priority_classes=[ClassInUse(name, pods, name in allowed) for name, pods in sorted(classes.items()) if name],
         bindings=bindings,
         own_rules=rules,

@@ -59,7 +59,7 @@ def test_from_unmanaged_through_observed_and_enforced_and_back(site):
     by_hand = {"roleRef": {"kind": "ClusterRole", "name": "edit"}, "subjects": [{"kind": "User", "name": "ada"}]}
     admin.create(adapter.ROLE_BINDING, named("by-hand", "legacy", **by_hand))
     work = running(site, "legacy")
-    eventually(lambda: not site.refusal(pod("legacy", "hurry", "500m", priorityClassName="urgent")))
+    eventually(lambda: not site.refusal(pod("legacy", "hurry", "500m", priorityClassName="urgent", hostPID=True)))
     own_labels, own_objects = labels_on(site, "legacy"), inside(site, "legacy")
 
     eventually(lambda: (listed(site, "legacy")["usage"] or {}).get("cpu") == "2500m")
@@ -67,6 +67,7 @@ def test_from_unmanaged_through_observed_and_enforced_and_back(site):
     survey = site.call("GET", f"unmanaged/{row['id']}/survey/")
     assert survey["priority_classes"] == [{"name": "urgent", "pods": 1, "is_allowed": False}]
     assert survey["bindings"] == [{"name": "by-hand", "role": "ClusterRole/edit", "subjects": ["User ada"]}]
+    assert survey["pod_security_warnings"][1:] == ["hurry: host namespaces"]
     assert (survey["own_rules"], survey["pod_security"]) == (["NetworkPolicy/theirs"], "privileged")
 
     namespace = site.in_state(adopt(site, group, row))

@@ -50,6 +50,9 @@ class SurveyAnswer(Answer):
     pods = serializers.IntegerField()
     without_requests = serializers.IntegerField(help_text="Pods with a container that requests no CPU or no memory.")
     pod_security = TextOrNull(help_text="The level that its label enforces now.")
+    pod_security_warnings = serializers.ListField(
+        child=serializers.CharField(), help_text="The cluster's words on pods that the guard rail would have refused."
+    )
     priority_classes = ClassInUseAnswer(many=True)
     bindings = BindingInUseAnswer(many=True, help_text="Those that are not Tenure's. They stay.")
     own_rules = serializers.ListField(child=serializers.CharField(), help_text="Its own policies, ranges and quotas.")
