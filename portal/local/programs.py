@@ -18,6 +18,7 @@ _PACKAGES = {
     "kube-controller-manager": "kubernetes-server 1.34.*",
     "kube-scheduler": "kubernetes-server 1.34.*",
     "kubectl": "kubernetes-server 1.34.*",  # which depends on the client
+    "helm": "kubernetes-helm >=3.14",
     "initdb": "postgresql >=15",
     "postgres": "postgresql >=15",
 }

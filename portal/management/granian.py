@@ -23,6 +23,7 @@ class ServerCommand(BaseCommand):
     def serve(self, options: dict[str, Any], *arguments: object) -> NoReturn:
         common = [f"--{name}={options[name]}" for name in ("host", "port", "workers")]
         common += ["--no-ws", "--respawn-failed-workers", "--workers-kill-timeout=3"]
+        common += [f"--log-config={settings.LOGGING_FILE}"]
         os.environ["TENURE_DIR"] = str(settings.TENURE_DIR)
         os.chdir(SOURCE)
         os.execv(sys.executable, [str(part) for part in python("granian", *common, *arguments)])

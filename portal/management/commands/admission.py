@@ -1,3 +1,4 @@
+import json
 import os
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,7 +16,10 @@ class Command(ServerCommand):
     default_port = _ADDRESS.port or 443
 
     def handle(self, *_: Any, **options: Any) -> None:
-        certificate, key = certificates.server_files(settings.TENURE_TLS_DIR, _ADDRESS.hostname or "")
+        identity = settings.TENURE_TLS_DIR, _ADDRESS.hostname or "", settings.TENURE_DIR / "admission.pem"
+        served = certificates.keep_served(*identity)
         os.environ["REDIS_URL"] = settings.REDIS_URL
-        tls = f"--ssl-certificate={certificate}", f"--ssl-keyfile={key}"
-        self.serve(options, "--interface=asgi", "--loop=uvloop", *tls, "--factory", "portal.admission.app:application")
+        os.environ["TENURE_ADMISSION_SERVER"] = json.dumps([os.getpid(), *map(str, identity)])
+        tls = f"--ssl-certificate={served}", f"--ssl-keyfile={served}"
+        application = "portal.admission.watched:application"
+        self.serve(options, "--interface=asgi", "--loop=uvloop", *tls, "--factory", application)

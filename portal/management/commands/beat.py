@@ -1,15 +1,16 @@
-import os
 from typing import Any
 
-from django.core.management.base import BaseCommand
-
 from portal.celery import app
+from portal.management.background import BackgroundCommand
+from portal.operations import signs
+from portal.operations.probes import Probes
 
 
-class Command(BaseCommand):
+class Command(BackgroundCommand):
     help = "Run Celery beat, which starts the sweep every few seconds."
-    requires_system_checks: list[str] = []
 
-    def handle(self, *_: Any, **options: Any) -> None:
-        os.environ["CELERY_SKIP_CHECKS"] = "1"  # they load every page, and `migrate` has run them
+    def probes(self, options: dict[str, Any]) -> Probes:
+        return Probes(signs.Beat(), needs_database=False)
+
+    def run(self, options: dict[str, Any]) -> None:
         app.start(["--quiet", "beat"])

@@ -1,20 +1,26 @@
-import os
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management.base import BaseCommand
+from celery import signals
+from django.db import close_old_connections
 
 from portal.celery import app
+from portal.management.background import BackgroundCommand
+from portal.operations import signs
+from portal.operations.probes import Probes
 
 
-class Command(BaseCommand):
+class Command(BackgroundCommand):
     help = "Run a Celery worker, which pushes to ledgers and clusters and sends mail."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        super().add_arguments(parser)
         parser.add_argument("--threads", type=int, default=32, help="keep it above the number of clusters")
 
-    def handle(self, *_: Any, threads: int, **options: Any) -> None:
-        os.environ["CELERY_SKIP_CHECKS"] = "1"  # they load every page, and `migrate` has run them
+    def probes(self, options: dict[str, Any]) -> Probes:
+        return Probes(signs.Worker(app))
+
+    def run(self, options: dict[str, Any]) -> None:
+        signals.task_prerun.connect(close_old_connections)
         alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-        app.worker_main(["--quiet", "worker", "--pool=threads", f"--concurrency={threads}", *alone])
+        app.worker_main(["--quiet", "worker", "--pool=threads", f"--concurrency={options['threads']}", *alone])

@@ -1,0 +1,11 @@
+"""Keeping the garbage collector out of a service's way."""
+
+import gc
+from importlib import import_module
+
+
+def settle_after(module: str) -> None:
+    """Import the service's code, and never scan it again: full collections doubled the time of a ledger push."""
+    import_module(module)
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 100)
