@@ -4,11 +4,13 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from drf_spectacular.utils import PolymorphicProxySerializer
 from rest_framework import serializers
+from rest_framework.response import Response
 
 from portal.api.conventions.calls import Topic, call, listing, short_listing
 from portal.api.conventions.paging import Filters, cluster_details
-from portal.api.conventions.shapes import Answer, ClusterName, Id, Input, Moment, Person, TextOrNull, Whether
+from portal.api.conventions.shapes import Answer, ClusterName, DryRun, Id, Input, Moment, Person, TextOrNull, Whether
 from portal.api.nodes.inventory import NodeIds, PodAnswer, Price
 from tenants.nodes import leases, queries
 from tenants.nodes.models import LEASE_STATES, Lease
@@ -96,10 +98,19 @@ class Leases(Topic):
         """Leases to and from tenants that the caller can read, newest first."""
         return queries.all_leases(self.actor).defer(*cluster_details("cluster"))
 
-    @call(LeaseAnswer, body=NewLease, status=201)
-    def create_lease(self, **given: Any) -> Lease:
-        """A borrower asks, or an owner proposes. The other side approves."""
-        return leases.ask(actor=self.actor, **given)
+    @call(
+        LeaseAnswer,
+        body=NewLease,
+        query=DryRun,
+        status=201,
+        described_as=PolymorphicProxySerializer("LeaseOrEstimate", [LeaseAnswer, EstimateAnswer], None),
+    )
+    def create_lease(self, dry_run: bool, **given: Any) -> Lease | Response:
+        """A borrower asks, or an owner proposes. The other side approves. A dry run gives the price."""
+        if not dry_run:
+            return leases.ask(actor=self.actor, **given)
+        lease = leases.draft(actor=self.actor, **given)
+        return self.show(EstimateAnswer, queries.estimate(lease, given["nodes"]), 201)
 
     @call(LeaseAnswer)
     def get_lease(self) -> Lease:

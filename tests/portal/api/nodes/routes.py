@@ -37,6 +37,7 @@ TABLE = [
     Call("GET nodes/$node/hours/", READERS, ANYONE),
     Call("GET leases/", EVERYONE),
     Call("POST leases/", BORROWERS, SEE_OPTICS, ASKED, 201),
+    Call("POST leases/?dry_run=true", BORROWERS, SEE_OPTICS, ASKED, 201),
     Call("GET leases/$lease/", PARTIES),
     Call("POST leases/$asked/approve/", ADMINS, PARTIES, {}),
     Call("POST leases/$asked/reject/", ADMINS, PARTIES, {}),
