@@ -12,7 +12,7 @@ from django.utils.safestring import SafeString
 
 from portal.templatetags.components import badge, bar
 from portal.templatetags.wording import amount, duration, moment
-from portal.web.nodes.timeline import Timeline
+from portal.web.nodes.timeline import TICKS, Timeline
 from tenants.budgets import money
 from tenants.nodes import queries
 from tenants.nodes.models import Lease, Node
@@ -27,6 +27,7 @@ _STATUSES = {
     "leased": ("Leased", "lease"),
     "changing-hands": ("Changing hands", "warn"),
 }
+_GRID = format_html_join("", '<line x1="{0}%" x2="{0}%" y2="100%"/>', zip(TICKS))
 _TONES = {"requested": "warn", "approved": "lease", "starting": "warn", "active": "good", "returning": "warn"}
 
 
@@ -100,7 +101,7 @@ def _track(timeline: Timeline, spans: Iterable[tuple[str, datetime, datetime]]) 
     seen = [(kind, start, end) for kind, start, end in spans if start < timeline.end and end > timeline.start]
     return format_html(
         '<svg class="track" aria-hidden="true">{}{}<line class="track-now" x1="{x}%" x2="{x}%" y2="100%"/></svg>',
-        format_html_join("", '<line x1="{0}%" x2="{0}%" y2="100%"/>', ((x,) for x, _ in timeline.ticks)),
+        _GRID,
         format_html_join(
             "",
             '<rect class="span-{}" x="{}%" width="{}%" y="30%" height="40%" rx="4"><title>{} to {}</title></rect>',

@@ -4,7 +4,7 @@ Anyone with a role can see the hardware and when it is free, or nobody could ask
 runs there, is narrowed to what the actor may see.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
@@ -15,6 +15,7 @@ from django.db.models import Prefetch, Q, QuerySet, Sum
 from django.utils import timezone
 
 from tenants.budgets import estimates
+from tenants.clusters.models import Cluster
 from tenants.namespaces.models import Mode, Namespace
 from tenants.nodes import holders, lease_terms, occupancy, rules, steps
 from tenants.nodes.models import Decision, Lease, Node, NodeDay
@@ -24,10 +25,12 @@ from tenants.org.errors import Forbidden, NotFound
 from tenants.org.models import AuditEntry, Tenant
 
 USES = ("owner", "borrower", "guest", "idle")
+# A join would decode these anew for every row.
+_CLUSTER_DETAILS = [f"cluster__{column.name}" for column in Cluster._meta.fields if column.name not in ("id", "name")]
 
 
 def nodes(actor: Actor) -> QuerySet[Node]:
-    rows = Node.objects.select_related("cluster", "owner").order_by("cluster__name", "name")
+    rows = Node.objects.select_related("cluster", "owner").defer(*_CLUSTER_DETAILS).order_by("cluster__name", "name")
     return rows if actor.is_operator or actor.held else rows.none()
 
 
@@ -67,7 +70,8 @@ def all_leases(actor: Actor) -> QuerySet[Lease]:
     """Those of tenants that the actor can read. Show the lender through `lender_of`."""
     rows = Lease.objects.filter(actor.within(Right.READ, "lender") | actor.within(Right.READ, "borrower"))
     brief = Prefetch("nodes", Node.objects.only("name", "present", "allocatable").order_by("name"))
-    return rows.select_related("cluster", "lender", "borrower", "requester").prefetch_related(brief).order_by("-pk")
+    rows = rows.select_related("cluster", "lender", "borrower", "requester").defer(*_CLUSTER_DETAILS)
+    return rows.prefetch_related(brief).order_by("-pk")
 
 
 def leases_under(actor: Actor, tenant: Tenant) -> Q:
@@ -175,9 +179,10 @@ def standings(actor: Actor, rows: Collection[Node]) -> dict[int, Standing]:
 
 
 def _requested(there: list[occupancy.Occupant]) -> dict[str, int]:
-    total = Counter(pods=len(there))
+    total = defaultdict(int, pods=len(there))
     for occupant in there:
-        total.update(occupant.requests)
+        for resource, amount in occupant.requests.items():
+            total[resource] += amount
     return dict(total)
 
 

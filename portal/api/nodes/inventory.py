@@ -8,7 +8,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from portal.api.conventions.calls import Topic, call, listing, short_listing
-from portal.api.conventions.paging import Filters, cluster_details
+from portal.api.conventions.paging import Filters
 from portal.api.conventions.shapes import Answer, ClusterName, Id, Input, Search, TextOrNull, Whether
 from portal.api.figures import written_size
 from tenants.budgets.models import Grant
@@ -159,7 +159,7 @@ class Nodes(Topic):
     @listing(NodeAnswer, NodeFilters)
     def list_nodes(self) -> QuerySet[Node]:
         """Every node. Anyone with a role sees the hardware and when it is free."""
-        return queries.nodes(self.actor).defer(*cluster_details("cluster"))
+        return queries.nodes(self.actor)
 
     @call(NodeAnswer)
     def get_node(self) -> Node:

@@ -9,7 +9,7 @@ from rest_framework import serializers
 from rest_framework.response import Response
 
 from portal.api.conventions.calls import Topic, call, listing, short_listing
-from portal.api.conventions.paging import Filters, cluster_details
+from portal.api.conventions.paging import Filters
 from portal.api.conventions.shapes import Answer, ClusterName, DryRun, Id, Input, Moment, Person, TextOrNull, Whether
 from portal.api.nodes.inventory import NodeIds, PodAnswer, Price
 from tenants.nodes import leases, queries
@@ -96,7 +96,7 @@ class Leases(Topic):
     @listing(LeaseAnswer, LeaseFilters, order="-pk")
     def list_leases(self) -> QuerySet[Lease]:
         """Leases to and from tenants that the caller can read, newest first."""
-        return queries.all_leases(self.actor).defer(*cluster_details("cluster"))
+        return queries.all_leases(self.actor)
 
     @call(
         LeaseAnswer,
