@@ -49,7 +49,7 @@ class Worker(_Recurring):
             self.saw()
 
         # Undeclared, so that it leaves nothing behind in Redis.
-        app.amqp.queues.add(Queue(self._queue, routing_key=self._queue, no_declare=True))
+        app.amqp.queues.select_add(Queue(self._queue, routing_key=self._queue, no_declare=True))
 
     def trouble(self) -> str:
         if not redis().exists(self._queue):

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from tenants.org.models import AuditEntry, Notification, Token
 
 # The audit trail's names for what decides who pays, and how much.
-ABOUT_MONEY = r"^(grant|rate|split|month|lease)\."
+ABOUT_MONEY = r"^(grant|rate|split|month|lease|node)\."
 # Few enough that writers hardly wait, where they share one lock with this.
 BATCH = 2000
 
