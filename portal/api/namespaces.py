@@ -9,7 +9,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from portal.api.conventions.calls import Topic, call, listing, short_listing
-from portal.api.conventions.paging import Filters, PageSize, cluster_details
+from portal.api.conventions.paging import Filters, PageSize
 from portal.api.conventions.shapes import (
     Answer,
     ClusterName,
@@ -24,6 +24,7 @@ from portal.api.conventions.shapes import (
 )
 from portal.api.figures import Quantity, written_size
 from portal.api.quota import Period, StepAnswer, steps
+from tenants.clusters.queries import cluster_details
 from tenants.lifecycle.tenants import move_namespace
 from tenants.namespaces import actions, queries
 from tenants.namespaces.models import Mode, Namespace, Refusal, State

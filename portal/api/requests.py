@@ -8,7 +8,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from portal.api.conventions.calls import Topic, call, listing
-from portal.api.conventions.paging import Filters, cluster_details
+from portal.api.conventions.paging import Filters
 from portal.api.conventions.shapes import (
     Answer,
     ClusterName,
@@ -22,6 +22,7 @@ from portal.api.conventions.shapes import (
     Whether,
 )
 from portal.api.figures import FiguresField, PriorityClass
+from tenants.clusters.queries import cluster_details
 from tenants.org import queries as org
 from tenants.quota import deciders, requests
 from tenants.quota.models import QuotaRequest, RequestState

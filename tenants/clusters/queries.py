@@ -14,3 +14,8 @@ def clusters() -> QuerySet[Cluster]:
 
 def api_of(cluster: Cluster) -> Kubernetes:
     return connect(cluster.server, cluster.ca, unseal(cluster.sealed_token))
+
+
+def cluster_details(through: str) -> list[str]:
+    """A cluster's columns beyond its name, to defer: a join would decode its dates and JSON anew for every row."""
+    return [f"{through}__{field.name}" for field in Cluster._meta.fields if field.name not in ("id", "name")]

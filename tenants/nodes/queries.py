@@ -15,7 +15,7 @@ from django.db.models import Prefetch, Q, QuerySet, Sum
 from django.utils import timezone
 
 from tenants.budgets import estimates
-from tenants.clusters.models import Cluster
+from tenants.clusters.queries import cluster_details
 from tenants.namespaces.models import Mode, Namespace
 from tenants.nodes import holders, lease_terms, occupancy, rules, steps
 from tenants.nodes.models import Decision, Lease, Node, NodeDay
@@ -25,12 +25,14 @@ from tenants.org.errors import Forbidden, NotFound
 from tenants.org.models import AuditEntry, Tenant
 
 USES = ("owner", "borrower", "guest", "idle")
-# A join would decode these anew for every row.
-_CLUSTER_DETAILS = [f"cluster__{column.name}" for column in Cluster._meta.fields if column.name not in ("id", "name")]
 
 
 def nodes(actor: Actor) -> QuerySet[Node]:
-    rows = Node.objects.select_related("cluster", "owner").defer(*_CLUSTER_DETAILS).order_by("cluster__name", "name")
+    rows = (
+        Node.objects.select_related("cluster", "owner")
+        .defer(*cluster_details("cluster"))
+        .order_by("cluster__name", "name")
+    )
     return rows if actor.is_operator or actor.held else rows.none()
 
 
@@ -70,7 +72,7 @@ def all_leases(actor: Actor) -> QuerySet[Lease]:
     """Those of tenants that the actor can read. Show the lender through `lender_of`."""
     rows = Lease.objects.filter(actor.within(Right.READ, "lender") | actor.within(Right.READ, "borrower"))
     brief = Prefetch("nodes", Node.objects.only("name", "present", "allocatable").order_by("name"))
-    rows = rows.select_related("cluster", "lender", "borrower", "requester").defer(*_CLUSTER_DETAILS)
+    rows = rows.select_related("cluster", "lender", "borrower", "requester").defer(*cluster_details("cluster"))
     return rows.prefetch_related(brief).order_by("-pk")
 
 

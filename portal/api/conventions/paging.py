@@ -11,7 +11,6 @@ from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 
 from portal.api.conventions.shapes import Answer, Input
-from tenants.clusters.models import Cluster
 from tenants.org.errors import BadInput
 
 USUAL_SIZE, LARGEST_SIZE = 100, 500
@@ -39,11 +38,6 @@ def page(
         return pages.paginate_queryset(rows, request) or [], pages.get_next_link()
     except (exceptions.NotFound, ValidationError, ValueError, OverflowError):
         raise BadInput("This is not a cursor of this list. Follow `next` as it is given.", field="cursor") from None
-
-
-def cluster_details(through: str) -> list[str]:
-    """A cluster's columns beyond its name, to defer: a join would decode its dates and JSON anew for every row."""
-    return [f"{through}__{field.name}" for field in Cluster._meta.fields if field.name not in ("id", "name")]
 
 
 @cache

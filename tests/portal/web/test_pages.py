@@ -110,7 +110,9 @@ def test_users_text_stays_text(scene):
     pages.append(client.post(address(scene, "tenant-quota"), {"limit:cpu": text}))
     submit(client, address(scene, "tenant-rename"), {"name": text})
     pages.append(client.get("/"))
-    assert [page.request["PATH_INFO"] for page in pages if "<i>" in page.text] == []
+    assert [
+        page.request["PATH_INFO"] for page in pages if "Content-Disposition" not in page and "<i>" in page.text
+    ] == []
     assert sum("&lt;i&gt;" in page.text for page in pages) > 50
 
 

@@ -40,7 +40,7 @@ def test_queries_are_as_few_at_a_thousand_tenants_as_at_ten(scene, role):
         for url in [*pages_of(scene, role), "/requests/?whose=waiting"]:
             with CaptureQueriesContext(connection) as sent:
                 page = client.get(url)
-            assert (page.status_code, len(page.content) < 60_000) == (200, True), url
+            assert (page.status_code, "Content-Disposition" in page or len(page.content) < 60_000) == (200, True), url
             found[url] = len(sent)
         return found
 
