@@ -240,7 +240,9 @@ class Reader:
         settled: dict[int, bool] = defaultdict(bool)
         for account in known if self.snapshot.whole else known.filter(gitlab_id__in=people):
             lately = account.asked_at and account.asked_at > self.snapshot.began - ASK_AGAIN_AFTER
-            settled[account.gitlab_id] = bool(lately) or not (account.user and accounts.is_stand_in(account.user))
+            is_unknown = account.user and accounts.is_stand_in(account.user)
+            # Asking again is left to full syncs, so that no hook waits for it.
+            settled[account.gitlab_id] = bool(lately) or not is_unknown or not self.snapshot.whole
         for pk, profile in people.items():
             if not settled[pk] and (need_addresses or _MAYBE_BOT.match(profile.username)):
                 try:

@@ -18,6 +18,9 @@ from tenants.sources.orgfile.present import Present, administered, only_administ
 from tenants.sources.orgfile.reading import Entry, at
 from tenants.sources.orgfile.shape import Shape
 
+# Other writes wait while a file is applied, and anyone who has a personal tenant is an admin.
+MOST_ADDED_BY_AN_ADMIN = 5000
+
 
 def apply(
     *, actor: Actor, text: bytes | str, tenant: Tenant | None = None, remove: bool = False, dry_run: bool = False
@@ -30,6 +33,8 @@ def apply(
         lock_tree(tenant)
         top = _top(actor, file, tenant)
         require(actor, Right.MANAGE, top)
+        if not actor.is_operator:
+            _check_growth(file, Present(top))
         work = Applying(actor, top, remove, {cluster.name: cluster for cluster in clusters()})
         before = {cluster: Layout.of(cluster) for cluster in work.clusters.values()}
         shape = Shape(work, file)
@@ -54,6 +59,19 @@ def _top(actor: Actor, file: Entry, chosen: Tenant | None) -> Tenant:
         if not chosen and file.key and not (chosen := org.tenants(actor).filter(slug=file.key).first()):
             raise NotFound(f"No tenant has the key {file.key}. Make it first, and put its key at the top of the file.")
     return chosen or only_administered(actor)
+
+
+def _check_growth(file: Entry, present: Present) -> None:
+    wanted = sum(
+        1 + len(entry.roles) + len(entry.groups) + sum(1 + len(namespace.roles) for namespace in entry.namespaces)
+        for entry in file.walk()
+    )
+    parts = (*present.roles.values(), *present.groups.values(), *present.namespaces.values())
+    if wanted - len(present.tenants) - sum(map(len, parts)) > MOST_ADDED_BY_AN_ADMIN:
+        raise BadInput(
+            f"One file can add {MOST_ADDED_BY_AN_ADMIN:,} tenants, namespaces and roles in all. "
+            "Apply it in parts, or ask an operator."
+        )
 
 
 def _judge(work: Applying, shape: Shape, cluster: Cluster, before: Layout) -> None:

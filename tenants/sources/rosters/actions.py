@@ -30,6 +30,7 @@ from tenants.sources.rosters import reading, tables
 from tenants.sources.rosters.reading import Listed
 
 ROLES = (Role.MEMBER.value, Role.VIEWER.value, Role.ADMIN.value)
+MOST_SUB_TENANTS = 1000  # other writes wait while a list is applied
 
 
 class Per(enum.StrEnum):
@@ -159,6 +160,8 @@ class _Enrolling:
     def run(self) -> Enrolment:
         self.outcome.rows = [self._judged(person) for person in self.people]
         valid = [row for row in self.outcome.rows if row.status == Status.NEW]
+        if len({place for _, place in self.first_lines}) > MOST_SUB_TENANTS:
+            raise BadInput(f"One list can make {MOST_SUB_TENANTS:,} sub-tenants at most. Split it.", field="per")
         if self.cluster:
             with shares.checked(self.cluster, self.tenant, timezone.now()):
                 self._each(valid)

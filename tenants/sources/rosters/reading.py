@@ -9,6 +9,7 @@ from tenants.org.errors import BadInput
 from tenants.sources.rosters import tables
 from tenants.sources.rosters.tables import Table
 
+HEADINGS_WITHIN = 100  # rows that hold something
 # Headings are compared with all but their letters and digits left out.
 _MAIL = re.compile(".*(mail|correo|courriel).*")
 _OWN_MAIL = re.compile("(student|students|university|campus|school|institutional|primary)?e?mail(address|adresse)?")
@@ -20,7 +21,7 @@ _TEAM = re.compile("(project|lab|student)?(team|group)(name|number|no|id)?")
 _STATUS = re.compile("(enroll?ment|registration|student)?status")
 _LEFT = re.compile("drop|withdr|cancel|deleted|inactive|unenroll|not enroll", re.IGNORECASE)
 _WRAPPED = re.compile(r"[^<>@]*<([^<>]*)>")
-_PASTED = re.compile(r"<([^<>\s]*)>|([^\s,;<>]*@[^\s,;<>]*)")
+_PASTED = re.compile(r"<([^<>\s]*)>|(?<![^\s,;<>])([^\s,;<>]*@[^\s,;<>]*)")
 
 
 class Listed(NamedTuple):
@@ -90,7 +91,9 @@ def _folded(heading: str) -> str:
 
 
 def _find(headings: list[str], pattern: re.Pattern[str]) -> list[int]:
-    return [index for index, heading in enumerate(headings) if pattern.fullmatch(_folded(heading))]
+    return [
+        index for index, heading in enumerate(headings[: tables.MAX_COLUMNS]) if pattern.fullmatch(_folded(heading))
+    ]
 
 
 def _named(headings: list[str], wanted: str, field: str) -> int:
@@ -105,13 +108,15 @@ def _named(headings: list[str], wanted: str, field: str) -> int:
 def _headings(table: Table, with_addresses: set[int]) -> tuple[int, list[str]]:
     """Where the people start, and the headings above them. Titles can come first, and can hold an address."""
     found: tuple[int, list[str]] | None = None
-    for index, (_, cells) in enumerate(table):
+    for index, (_, cells) in enumerate(table[:HEADINGS_WITHIN]):
         if "@" not in "".join(cells):
             heads_addresses = with_addresses.intersection(_find(cells, _MAIL))
             if heads_addresses and (found is None or sum(map(bool, cells)) >= sum(map(bool, found[1]))):
                 found = index + 1, cells
         elif found and any("@" in cell for column in _find(found[1], _MAIL) for cell in cells[column : column + 1]):
             return found
+    if found:
+        return found
     first = next(index for index, (_, cells) in enumerate(table) if "@" in "".join(cells))
     above = table[first - 1][1] if first else []
     # Any other row there may be a student with no address, which must show.
@@ -124,7 +129,7 @@ def _email_column(headings: list[str], counts: Counter[int], wanted: str) -> int
     full = sorted(index for index, count in counts.items() if 2 * count >= max(counts.values()))
     headed = [index for index in _find(headings, _MAIL) if index in counts]
     own = [index for index in headed if index in _find(headings, _OWN_MAIL)]
-    likely = own or [index for index in headed or full if index not in _find(headings, _OTHERS_MAIL)]
+    likely = own or sorted(set(headed or full) - set(_find(headings, _OTHERS_MAIL)))
     if len(likely) == 1:
         return likely[0]
     if not headings and max(counts.values()) == 1:

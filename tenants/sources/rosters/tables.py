@@ -16,7 +16,7 @@ MAX_UNPACKED_BYTES = 32 * 2**20
 MAX_PEOPLE = 5000
 MAX_LINES = 100_000  # spreadsheets save rows that were formatted and never filled
 MAX_COLUMNS = 256
-MAX_SHEETS = 50
+MAX_SHEETS = 30
 SAMPLED_LINES = 200
 
 # The rows that hold something, each with its line.
@@ -70,9 +70,13 @@ def _filled(rows: Iterable[tuple[int, Iterable[object]]]) -> Table:
     table: Table = []
     for line, row in rows:
         cells = ["" if cell is None else str(cell).strip() for cell in row]
-        if any(cells):
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
             table.append((line, cells))
-        if line > MAX_LINES or len(table) > 2 * MAX_PEOPLE or len(cells) > 4 * MAX_PEOPLE:
+        if line > MAX_LINES:
+            raise BadInput(f"It runs past line {MAX_LINES:,}. Delete the empty rows below the list.", field="file")
+        if len(table) > 2 * MAX_PEOPLE or len(cells) > 4 * MAX_PEOPLE:
             raise too_many()
     return table
 
@@ -86,17 +90,19 @@ def _workbook(data: bytes, wanted: str) -> Table:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
             sheets = {}
-            for sheet in book.worksheets[:MAX_SHEETS]:
+            if len(book.sheetnames) > MAX_SHEETS:
+                raise BadInput(f"A workbook can have {MAX_SHEETS} sheets at most.", field="file")
+            for sheet in book.worksheets:
                 if sheet.title == wanted or (not wanted and sheet.sheet_state == "visible"):
                     sheet.reset_dimensions()  # some programs state them wrongly
-                    rows = sheet.iter_rows(max_row=MAX_LINES, values_only=True)
-                    sheets[sheet.title] = _filled((line, row[:MAX_COLUMNS]) for line, row in enumerate(rows, 1))
+                    rows = sheet.iter_rows(max_row=MAX_LINES + 1, max_col=MAX_COLUMNS, values_only=True)
+                    sheets[sheet.title] = _filled((n, row if any(row) else ()) for n, row in enumerate(rows, 1))
     except BadInput:
         raise
     except Exception as error:  # a damaged workbook fails in the zip, XML or number parser, each in its own way
         raise BadInput("This cannot be read as an XLSX workbook. Save it again, or as CSV.", field="file") from error
     if wanted and not sheets:
-        raise BadInput(f"The workbook has these sheets: {', '.join(book.sheetnames[:MAX_SHEETS])}.", field="sheet")
+        raise BadInput(f"The workbook has these sheets: {', '.join(book.sheetnames)}.", field="sheet")
     lists = [title for title, table in sheets.items() if any("@" in cell for _, cells in table for cell in cells)]
     if len(lists) > 1:
         raise BadInput(f"Several sheets hold addresses: {', '.join(lists)}. Say which to use.", field="sheet")

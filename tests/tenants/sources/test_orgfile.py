@@ -186,6 +186,7 @@ def test_an_admin_has_their_subtree_and_nothing_more(campus):
         ("name: Physics\ntenants: [{name: Mine, key: history}]", RuleBroken, "Line 2: The key history is in use"),
         ("name: Physics\nnamespaces: [{name: history, cluster: main}]", RuleBroken, "Line 2: history is taken"),
         ("name: Physics\nnamespaces: [{name: a, cluster: main, mode: observe}]", Forbidden, "operator"),
+        ("name: Physics\ntenants:" + "".join(f"\n- name: t{n}" for n in range(5100)), BadInput, "can add 5,000"),
         ("name: Physics\npersonal_for: head@example.edu", Forbidden, "operator"),
     ]:
         with pytest.raises(refusal, match=words):

@@ -97,6 +97,7 @@ def test_what_is_too_large_or_no_list_gets_a_clear_refusal():
     for data, words in [
         (b"a" * (tables.MAX_BYTES + 1), "8 MiB at most"),
         (b"a@example.edu\n" * 5001, "5,000 rows at most"),
+        (b"\n" * 100_000 + b"a@example.edu", "past line 100,000"),
         (packed.getvalue(), "unpacks to more"),
         (workbook(Class=ROWS)[:900], "cannot be read as an XLSX"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500), "neither CSV nor XLSX"),
@@ -182,6 +183,8 @@ def test_only_an_admin_enrols_and_only_on_sound_terms(campus, enrol):
     for user, refusal in ((campus.student, Forbidden), (campus.dean, Forbidden), (campus.historian, NotFound)):
         with pytest.raises(refusal):
             enrol(user=user, dry_run=True)
+    with pytest.raises(BadInput, match="1,000 sub-tenants at most"):
+        enrol("".join(f"s{number}@example.edu\n" for number in range(1001)), per="student")
     yesterday = timezone.localdate() - timedelta(days=1)
     for terms in ({"role": "finance"}, {"per": "pair"}, {"ends_on": yesterday}, {"quota": {"cpu": {"limit": 1}}}):
         with pytest.raises(BadInput) as caught:
