@@ -47,6 +47,7 @@ def _said(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _tenant(present: Present, tenant: Tenant) -> dict[str, Any]:
+    staying = [row for row in present.namespaces[tenant.pk] if not (row.delete_asked_at or row.release_asked_at)]
     return _said(
         {
             "name": tenant.name,
@@ -56,7 +57,7 @@ def _tenant(present: Present, tenant: Tenant) -> dict[str, Any]:
             "child_default": _quota(present.child_defaults[tenant.pk]),
             "roles": _holders({who: row.ends_at for who, row in present.roles[tenant.pk, None].items()}),
             "groups": _holders(dict.fromkeys(present.groups[tenant.pk])),
-            "namespaces": [_namespace(present, n) for n in present.namespaces[tenant.pk] if not n.delete_asked_at],
+            "namespaces": [_namespace(present, namespace) for namespace in staying],
             "tenants": [_tenant(present, child) for child in present.children[tenant.pk]],
         }
     )
