@@ -27,7 +27,7 @@ from tenants.sources.gitlab.reading import LEFT, Found, Snapshot
 from tenants.sources.models import Account, Connection, Kind, Link, Origin, PersonalProjects
 
 # Each batch is a transaction, so that a large first sync keeps nobody waiting for the lock.
-BATCH = 40
+BATCH = 20
 NO_OWNER = "Its owner is blocked in GitLab, has been offboarded, or no longer has a role from the connected group."
 
 
@@ -41,33 +41,35 @@ class Mirror:
         self.changes: list[Change] = []
         self.problems: list[str] = []
         self._people: dict[int, User | None] = {}
-        self._renaming: list[Found] = []
 
     def run(self) -> None:
         """A group or project that a rule refuses is listed under `problems`, and the rest goes ahead."""
-        self._each(self.snapshot.groups.values(), self._group)
-        self._each(self.snapshot.groups.values(), self._name)  # once all have moved, the names that they left are free
-        self._each(self._renaming[:], self._name)
-        self._each(sorted(self.snapshot.projects.values(), key=lambda found: found.id), self._project)
-        self._each(self.snapshot.gone, self._gone)
-
-    def _each(self, things: Iterable[Any], step: Callable[[Any], None]) -> None:
-        remaining = iter(things)
-        while batch := list(itertools.islice(remaining, BATCH)):
+        groups, projects = self.snapshot.groups.values(), sorted(self.snapshot.projects.values(), key=lambda p: p.id)
+        steps: list[tuple[Callable[[Any], None], Any]] = [
+            *((self._group, group) for group in groups),
+            # Twice, once all have moved: of two groups that swap names, the first finds its new one taken.
+            *((self._name, group) for group in [*groups, *groups]),
+            *((self._project, project) for project in projects),
+            *((self._gone, which) for which in self.snapshot.gone),
+        ]
+        for start in range(0, len(steps), BATCH):
             with transaction.atomic():
                 lock_tree(self.connection)
                 if self.connection.enabled != self.enabled:
                     raise Stopped
                 self._people.clear()  # someone may have been offboarded or merged while the lock was free
-                for thing in batch:
-                    done = len(self.changes)
-                    try:
-                        with transaction.atomic():
-                            step(thing)
-                    except TenureError as error:
-                        del self.changes[done:]
-                        self._people.clear()
-                        self.problems.append(f"{getattr(thing, 'path', thing)}: {error.message}")
+                for step, thing in steps[start : start + BATCH]:
+                    self._attempt(step, thing)
+
+    def _attempt(self, step: Callable[[Any], None], thing: Any) -> None:
+        done = len(self.changes)
+        try:
+            with transaction.atomic():
+                step(thing)
+        except TenureError as error:
+            del self.changes[done:]
+            self._people.clear()
+            self.problems.append(f"{getattr(thing, 'path', thing)}: {error.message}")
 
     def _link(self, kind: str, gitlab_id: int | None) -> Link | None:
         rows = Link.objects.filter(url=self.connection.url, kind=kind, gitlab_id=gitlab_id or 0)
@@ -206,8 +208,6 @@ class Mirror:
         if (name := _free_name(found, link.tenant.parent_id, own=link.tenant)) != old:
             tree.rename_tenant(actor=SYSTEM, tenant=link.tenant, name=name)
             self._note(Verb.CHANGE, "tenant", found.path, f"renamed from {old} to {name}")
-        if name != _title(found):
-            self._renaming.append(found)
 
     def _gone(self, which: tuple[str, int]) -> None:
         if (link := self._link(*which)) and not self._is_outdated(link):
