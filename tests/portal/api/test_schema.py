@@ -90,9 +90,11 @@ def test_the_page_makes_a_call_in_chromium_under_the_policy_and_with_no_other_ho
         page.on("console", lambda said: said.type == "error" and troubles.append(said.text))
         policy = page.goto(f"{live_server.url}/api/v1/docs/").headers["content-security-policy"]
         page.get_by_role("button", name="Authorize").first.click()
-        page.locator(".auth-container input").fill(secret)
-        page.get_by_role("button", name="Apply credentials").click()
-        page.locator(".btn-done").click()
+        bearer = page.locator(".auth-container", has_text="Bearer")
+        bearer.locator("input").fill(secret)
+        bearer.get_by_role("button", name="Apply credentials").click()
+        page.locator(".btn-done").first.click()
+        page.get_by_placeholder("Filter by tag").fill("People")  # a long list is drawn only as it scrolls
         page.locator("#operations-People-get_me").click()
         page.get_by_role("button", name="Try it out").click()
         page.get_by_role("button", name="Execute").click()
