@@ -11,7 +11,7 @@ from django.db.models import Min, QuerySet, Sum
 from django.utils import timezone
 
 from tenants.budgets import calendar, months, prices, rights
-from tenants.budgets.models import Closing, Gap, Line, Meter, Place, Treatment
+from tenants.budgets.models import UNMETERED, Closing, Entry, Gap, Line, Meter, Place, Treatment
 from tenants.org import audit
 from tenants.org.access import Actor
 from tenants.org.errors import RuleBroken
@@ -55,9 +55,11 @@ def month(first_day: date, now: datetime) -> Month:
 
 
 def all_months(now: datetime) -> list[Month]:
-    """From this one back to the first with any use."""
+    """From this one back to the first with anything on its statement."""
     closings, current = list(Closing.objects.order_by("month")), calendar.month_of(now)
-    first = Line.objects.aggregate(first=Min("month"))["first"] or current
+    used = Line.objects.aggregate(first=Min("month"))["first"]
+    entered = Entry.objects.filter(kind__in=UNMETERED).aggregate(first=Min("day"))["first"]
+    first = min(filter(None, (used, entered, current))).replace(day=1)
     found = []
     while current >= first:
         found.append(_month(current, closings, now))

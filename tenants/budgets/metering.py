@@ -110,6 +110,9 @@ class Recorder:
             name for name in old.keys() & new.keys() if old[name].path != new[name].path
         }
 
+    def meters(self, namespace: str) -> bool:
+        return namespace in self._addresses
+
     @contextmanager
     def _writing(self) -> Iterator[None]:
         with transaction.atomic():

@@ -132,6 +132,10 @@ class Kind(models.TextChoices):
     CORRECTION = "correction", "Correction"
 
 
+# These are on statements, beside the lines for use.
+UNMETERED = (Kind.PURCHASE, Kind.LEASE, Kind.CORRECTION, Kind.INCOME)
+
+
 class AppendOnly(models.QuerySet["Entry"]):
     def update(self, **changes: Any) -> NoReturn:
         raise TypeError("The journal is append-only: post a correction.")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import F, Max, Q, QuerySet, Sum
 
 from tenants.budgets import calendar, closing, prices, purses, rights
 from tenants.budgets.calendar import FOREVER
-from tenants.budgets.models import Entry, Kind, Line, Treatment, Usage
+from tenants.budgets.models import UNMETERED, Entry, Line, Treatment, Usage
 from tenants.budgets.money import ZERO, from_cents
 from tenants.budgets.pricing import Key, Terms, numbers
 from tenants.budgets.sightings import parse_size
@@ -20,7 +20,6 @@ from tenants.org.errors import NotFound
 from tenants.org.models import Tenant, lineage_of
 from tenants.quota import resources
 
-OTHER_KINDS = (Kind.PURCHASE, Kind.LEASE, Kind.CORRECTION, Kind.INCOME)
 GROUPINGS = ("tenant", "namespace", "resource", "grant", "day")
 
 
@@ -71,10 +70,10 @@ class Statement:
     resource: str = ""
 
     @classmethod
-    def of(cls, actor: Actor, month_id: int, now: datetime, **filters: object) -> "Statement":
+    def of(cls, actor: Actor, month_id: int, now: datetime, **filters: Any) -> "Statement":
         if (first_day := calendar.month_by_id(month_id)) > calendar.month_of(now):
             raise NotFound("That month has not begun.")
-        return cls(actor, closing.month(first_day, now), **filters)  # type: ignore[arg-type]
+        return cls(actor, closing.month(first_day, now), **filters)
 
     def _whose(self) -> Q:
         return (
@@ -95,7 +94,7 @@ class Statement:
         """What was not metered: purchases, leases and corrections."""
         first = self.month.first_day
         rows = Entry.objects.filter(
-            self._whose(), kind__in=OTHER_KINDS, day__gte=first, day__lt=calendar.next_month(first)
+            self._whose(), kind__in=UNMETERED, day__gte=first, day__lt=calendar.next_month(first)
         )
         return rows.none() if self.namespace or self.resource else rows.order_by("day", "pk")
 

@@ -23,7 +23,7 @@ def burn(grant: Grant, points: Sequence[Point], forecast: Forecast) -> SafeStrin
     first, last = min(grant.starts_on, points[0].day).toordinal(), max(grant.ends_on, points[-1].day).toordinal() + 1
     shown = [*points[: -1 : len(points) // MOST_POINTS + 1], points[-1]]
     spent = [(points[0].day.toordinal(), 0.0), *((point.day.toordinal() + 1, float(point.spent)) for point in shown)]
-    chart = pygal.XY(width=560, height=260, margin_right=30, max_scale=5, xrange=(first, last), **_BARE)
+    chart = pygal.XY(width=520, height=250, margin_left=16, margin_right=34, max_scale=5, xrange=(first, last), **_BARE)
     chart.value_formatter = _figure
     marks = sorted({first + (last - 1 - first) * step // 3 for step in range(4)})
     chart.x_labels = [{"value": mark, "label": f"{date.fromordinal(mark):%d %b %y}".lstrip("0")} for mark in marks]

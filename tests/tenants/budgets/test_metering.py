@@ -167,6 +167,8 @@ def test_a_replaced_observer_writes_nothing(watch):
 
 
 def test_an_idle_meter_only_reads(watch, books, django_assert_num_queries):
+    watch.see(0, bound("dns", namespace="kube-system"))
+    watch.tap.flush()
     books.clock.move_to(T0 + 3)
     with django_assert_num_queries(1):
         watch.tap.flush()

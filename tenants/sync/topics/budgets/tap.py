@@ -89,7 +89,8 @@ class MeterTap:
                     if again.is_over:
                         del self._live[seen.uid]
             self._queue()
-            count, busy = len(self._waiting), bool(self._waiting or self._live)
+            count = len(self._waiting)
+            busy = count or any(recorder.meters(seen.namespace) for seen in self._live.values())
         for _ in range(count):
             match self._waiting[0]:
                 case Listed(sightings, at):

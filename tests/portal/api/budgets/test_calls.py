@@ -49,3 +49,13 @@ def test_a_statement_is_reviewed_closed_and_followed_down_to_its_pods(campus, ro
     assert api.send("GET", f"{path}csv/")["Content-Disposition"].endswith('.csv"')
     for month in ("202613", "999901", "1"):
         api.expect(404, "GET", f"statements/{month}/")
+
+
+def test_lists_are_filtered(campus, rows):
+    api, source = calling(campus.operator), rows["grant"]
+    terms = {"name": "Part", "amount": "95", "starts_on": str(source.starts_on), "ends_on": str(source.ends_on)}
+    api.create("grants/", tenant=campus.tenant(campus.vision, "Team").pk, source=source.pk, **terms)
+    assert api.each("name", f"grants/?source={source.pk}") == ["Part"]
+    assert api.each("name", "grants/?state=exhausted") == ["Vision Lab award"]
+    assert api.each("price_per_hour", "rates/?cluster=main&resource=cpu") == ["0.02", "0.03"]
+    assert api.each("amount", f"grants/{source.pk}/journal/?kind=allocation") == ["-95.00"]

@@ -1,5 +1,6 @@
 import html
 import re
+from datetime import date
 
 from django.utils import timezone
 
@@ -9,6 +10,7 @@ from tenants.budgets import closing, grants, splits
 from tenants.budgets.models import Grant
 from tenants.clusters import certificates
 from tenants.clusters.actions import register_cluster
+from tenants.lifecycle.tenants import delete_tenant
 from tenants.org.access import SYSTEM
 from tenants.org.models import User
 from tests.portal.web.budgets.routes import ROUTES
@@ -81,3 +83,15 @@ def test_what_people_typed_about_money_stays_text(scene):
     paths += [f"{month}?by={view}&grant={scene.grant.pk}&namespace=<i>" for view in VIEWS]
     paths.append(f"/statements/{timezone.now():%Y%m}/print/")
     assert [path for path in paths if "<i>" in client.get(path).text] == []
+
+
+def test_a_grant_has_a_page_in_every_state(scene):
+    client, terms = signed_in(scene.head), {"actor": SYSTEM, "tenant": scene.optics, "name": "Odd", "amount": "0.01"}
+    made = [grants.create_grant(starts_on=day, ends_on=day, **terms) for day in (date(2001, 1, 1), date(2199, 12, 31))]
+    dates = {"starts_on": scene.grant.starts_on, "ends_on": scene.grant.ends_on}
+    part = grants.create_grant(**terms | dates | {"tenant": scene.empty, "source": scene.grant})
+    made.append(grants.close_grant(actor=SYSTEM, grant=part))
+    delete_tenant(actor=SYSTEM, tenant=scene.empty)
+    for grant, state in zip(made, ("ended", "upcoming", "closed"), strict=True):
+        assert f"It is {state}" in words(client.get(f"/grants/{grant.pk}/"))
+    assert "A deleted tenant" in words(client.get("/grants/?state=closed"))
