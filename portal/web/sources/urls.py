@@ -7,6 +7,7 @@ urlpatterns = [
     route(PAGE, "tenants/<int:pk>/import/", tab.sources, "tenant-sources"),
     route(FORM, "tenants/<int:pk>/import/class/", rosters.enrol, "roster-new"),
     route(PAGE, "tenants/class-lists/<int:pk>/", rosters.progress, "roster"),
+    route(PAGE, "tenants/<int:pk>/export/", orgfile.download, "orgfile-export"),
     route(FORM, "tenants/<int:pk>/import/file/", orgfile.upload, "orgfile-apply"),
     route(PAGE, "gitlab/", gitlab.connections, "gitlab"),
     route(FORM, "gitlab/connect/", gitlab.connect, "gitlab-connect"),

@@ -1,5 +1,7 @@
 """Applying the organisation file: all or nothing, and judged on the state that it ends in."""
 
+from collections.abc import Sized
+
 from tenants.clusters.models import Cluster
 from tenants.clusters.queries import clusters
 from tenants.lifecycle.layouts import Layout, check_room
@@ -66,7 +68,7 @@ def _check_growth(file: Entry, present: Present) -> None:
         1 + len(entry.roles) + len(entry.groups) + sum(1 + len(namespace.roles) for namespace in entry.namespaces)
         for entry in file.walk()
     )
-    parts = (*present.roles.values(), *present.groups.values(), *present.namespaces.values())
+    parts: list[Sized] = [*present.roles.values(), *present.groups.values(), *present.namespaces.values()]
     if wanted - len(present.tenants) - sum(map(len, parts)) > MOST_ADDED_BY_AN_ADMIN:
         raise BadInput(
             f"One file can add {MOST_ADDED_BY_AN_ADMIN:,} tenants, namespaces and roles in all. "

@@ -28,6 +28,7 @@ ROUTES = {
     "tenant-sources": Route("vision", READERS, SEERS),
     "roster-new": Route("vision", ADMINS, SEERS, {"text": "new@example.edu", "per": "student", "role": "member"}),
     "roster": Route("roster", ADMINS, set()),
+    "orgfile-export": Route("empty", ADMINS, READERS, is_page=False),
     "orgfile-apply": Route("vision", ADMINS, SEERS, {"file": Upload(b"name: Vision Lab\ntenants: [{name: New}]")}),
     "gitlab": Route("", OPERATOR),
     "gitlab-connect": Route("", OPERATOR, body=connection_form),
