@@ -59,7 +59,7 @@ def set_rate(
     if _was_used(cluster.name, resource, starts_at, now):
         if starts_at < now - CLOCK_SLACK:
             raise RuleBroken(
-                f"{resources.title(resource)} has been charged at another rate since then, and a rate is fixed once "
+                f"Use of {resource} has been charged at another rate since then, and a rate is fixed once "
                 "used. Start the new one now or later, and put past charges right with a correction.",
                 field="starts_at",
             )

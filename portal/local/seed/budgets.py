@@ -103,7 +103,8 @@ def plant(cluster: Cluster) -> None:
     months = [calendar.month_of(timezone.now())]
     for _ in range(MONTHS):
         months.insert(0, (months[0] - DAY).replace(day=1))
-    dated = [(resource, price, months[0]) for resource, price in PRICES.items()] + [(GPU, "1.10", months[-2])]
+    # The later rate comes first: sample pods are running, and a rate that has priced them could not be cut short.
+    dated = [(GPU, "1.10", months[-2]), *((resource, price, months[0]) for resource, price in PRICES.items())]
     for resource, price, month in dated:
         starts_at = calendar.moment(calendar.start_of(month))
         rates.set_rate(actor=SYSTEM, cluster=cluster, resource=resource, price_per_hour=price, starts_at=starts_at)

@@ -7,15 +7,16 @@ from django.utils import timezone
 from portal.local.seed import budgets, university
 from portal.web.budgets.statements import VIEWS
 from tenants.budgets import closing, grants, splits
-from tenants.budgets.models import Grant
+from tenants.budgets.models import Grant, Meter
 from tenants.clusters import certificates
 from tenants.clusters.actions import register_cluster
 from tenants.lifecycle.tenants import delete_tenant
 from tenants.org.access import SYSTEM
-from tenants.org.models import User
+from tenants.org.models import Tenant, User
 from tests.portal.web.budgets.routes import ROUTES
 from tests.portal.web.scene import signed_in, words
 from tests.portal.web.table import address
+from tests.tenants.budgets.filled import used
 
 
 def follow(client, page, text):
@@ -66,6 +67,9 @@ def test_the_sample_university_has_months_of_history_and_every_grant_has_a_page(
     ca = certificates.authority(settings.TENURE_TLS_DIR)
     cluster = register_cluster(actor=SYSTEM, name="demo", server="https://127.0.0.1:1", ca=ca, token="not-a-real-token")
     university.plant(cluster, "unused")
+    running = int(timezone.now().timestamp()) - 5
+    used(Tenant.objects.get(name="Robotics"), "grasping", running, 1, "nvidia.com/gpu=1")
+    Meter.objects.update(cluster="demo")
     budgets.plant(cluster)
     assert [month.state for month in closing.all_months(timezone.now())] == ["open", "review", *["closed"] * 3]
     assert [grant.name for grant in Grant.objects.filter(has_run_out=True)] == ["Catalyst screening"]
