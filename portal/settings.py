@@ -37,7 +37,7 @@ if urlsplit(TENURE_ADMISSION_URL).scheme != "https" or urlsplit(TENURE_ADMISSION
 try:
     list(map(Fernet, TENURE_ENCRYPTION_KEYS))
 except ValueError:
-    raise ImproperlyConfigured("Each of TENURE_ENCRYPTION_KEYS must be 32 bytes in base64.") from None
+    raise ImproperlyConfigured("Each of TENURE_ENCRYPTION_KEYS must be 32 bytes in URL-safe base64.") from None
 
 SECRET_KEY = env.str("SECRET_KEY", "") or kept(TENURE_DIR / "secret-key", lambda: secrets.token_urlsafe(50))
 SECRET_KEY_FALLBACKS = env.list("SECRET_KEY_FALLBACKS", default=[])
