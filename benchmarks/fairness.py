@@ -21,7 +21,7 @@ CASES = {
     "No flood": (None, False),
     "Flood, fairness off": (None, True),
     "Flood, 20 shares (the default)": (20, True),
-    "Flood, 1 share": (1, True),
+    "Flood, 4 shares": (4, True),
 }
 
 

@@ -75,8 +75,8 @@ def set_scheduler(*, actor: Actor, cluster: Cluster, **changes: str) -> Queueing
 
 
 def _check_shares(shares: int) -> None:
-    if not 1 <= shares <= fairness.MOST_SHARES:
-        raise BadInput(f"Give from 1 to {fairness.MOST_SHARES} shares.", field="shares")
+    if not fairness.FEWEST_SHARES <= shares <= fairness.MOST_SHARES:
+        raise BadInput(f"Give from {fairness.FEWEST_SHARES} to {fairness.MOST_SHARES} shares.", field="shares")
 
 
 def preview_fairness(*, actor: Actor, cluster: Cluster, shares: int | None = None) -> FairnessPreview:

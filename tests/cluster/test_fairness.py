@@ -64,8 +64,8 @@ def metrics(site):
 
 
 def test_tenants_requests_queue_in_their_own_level_and_nobody_elses_do(site):
-    def level(token):
-        uid = send(site, token, "GET", "/api/v1/namespaces/flows/pods").headers["X-Kubernetes-PF-PriorityLevel-UID"]
+    def level(token, path="pods/one"):
+        uid = send(site, token, "GET", f"/api/v1/namespaces/flows/{path}").headers["X-Kubernetes-PF-PriorityLevel-UID"]
         return next(
             found["metadata"]["name"] for found in site.admin.all(fairness.LEVEL) if found["metadata"]["uid"] == uid
         )
@@ -76,6 +76,7 @@ def test_tenants_requests_queue_in_their_own_level_and_nobody_elses_do(site):
     person, workload = token_of(site, site.person(tenant, "member")), account_token(site, "flows")
     eventually(lambda: level(account_token(site, "monitoring")) == "workload-low")
     assert level(person) == level(workload) == "tenure-tenants"
+    assert level(person, "pods") == level(workload, "pods") == "tenure-tenants-lists"
     assert level(account_token(site, "tenure-system")) == "workload-low"
     assert level(account_token(site, "kube-system")) == "workload-high"
 
@@ -89,8 +90,8 @@ def test_tenants_requests_queue_in_their_own_level_and_nobody_elses_do(site):
         for found in site.admin.all(kind)
         if "tenure" in found["metadata"]["name"]
     ]
-    ours, *others = site.call("GET", f"{FAIRNESS}preview/?shares=245")["levels"]
-    assert (ours["before"], ours["after"]) == (0, 50) and others[0]["after"] < others[0]["before"]
+    general, lists, *others = site.call("GET", f"{FAIRNESS}preview/?shares=245")["levels"]
+    assert (general["before"], general["after"] + lists["after"]) == (0, 50) and others[0]["after"] < others[0]["before"]
     assert not site.admin.get(fairness.LEVEL, "tenure-tenants")
 
 

@@ -92,7 +92,7 @@ def start_fairness(request: HttpRequest, pk: int) -> HttpResponse:
         return done(request, f"Fairness is on for {cluster}.", back)
 
     now = queries.fairness_of(cluster)
-    hint = "Of the API server’s concurrency, for all tenants together. Kubernetes’ own levels have 245 in all."
+    hint = "Of the API server’s concurrency, for all tenants. A quarter go to lists. Kubernetes’ own levels have 245."
     return form_page(
         request,
         form_of(posted(request), shares=forms.IntegerField(initial=now.shares, help_text=hint)),
@@ -101,7 +101,7 @@ def start_fairness(request: HttpRequest, pk: int) -> HttpResponse:
         template="schedulers/fairness.html",
         title=f"Fairness on {cluster}",
         lead="Each person, and each namespace’s service accounts, get a queue of their own at the API server, so a "
-        "flood slows only whoever sends it.",
+        "flood is what waits, and not the others.",
         submit="Save" if now.enabled else "Turn on",
         back=back,
     )

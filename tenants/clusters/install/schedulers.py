@@ -6,7 +6,7 @@ from tenants.clusters.install.parts import KEEP, READ, binding, plain, rule
 from tenants.clusters.labels import Object
 
 _KUEUE, _FLOW_CONTROL = "kueue.x-k8s.io", "flowcontrol.apiserver.k8s.io"
-_SCHEMAS = "tenure-platform tenure-people tenure-workloads tenure-signed-in"
+_SCHEMAS = " ".join(f"tenure-{callers} tenure-{callers}-lists" for callers in ("people", "workloads", "signed-in"))
 
 
 def objects() -> list[Object]:
@@ -18,8 +18,8 @@ def objects() -> list[Object]:
         rule(_KUEUE, "localqueues", "create patch delete", "default"),
         rule(_KUEUE, "resourceflavors", "create patch delete", "tenure"),
         rule(_FLOW_CONTROL, "flowschemas prioritylevelconfigurations", READ),
-        rule(_FLOW_CONTROL, "flowschemas", "create patch delete", _SCHEMAS),
-        rule(_FLOW_CONTROL, "prioritylevelconfigurations", "create patch delete", "tenure-tenants"),
+        rule(_FLOW_CONTROL, "flowschemas", "create patch delete", f"tenure-platform {_SCHEMAS}"),
+        rule(_FLOW_CONTROL, "prioritylevelconfigurations", "create patch delete", "tenure-tenants tenure-tenants-lists"),
         rule("metrics.k8s.io", "nodes pods", "list"),
     ]
     # So that people can see why their work waits.

@@ -49,7 +49,7 @@ def test_yunikorns_place_cannot_change_while_it_holds_our_queues(campus, api):
 
 
 def test_shares_are_bounded(api):
-    for shares in (0, 1001):
+    for shares in (1, 1001):
         assert api.refused(400, "PATCH", "clusters/main/fairness/", {"shares": shares})["attr"] == "shares"
 
 
