@@ -93,5 +93,7 @@ def dilution(live: Iterable[Object], shares: int) -> list[Level]:
     def percent(name: str, among: dict[str, int]) -> float:
         return round(100 * among.get(name, 0) / (sum(among.values()) or math.inf), 1)
 
-    names = sorted((name for name in after if after[name]), key=lambda name: (name not in (GENERAL, LISTS), -after[name], name))
+    names = sorted(
+        (name for name in after if after[name]), key=lambda name: (name not in (GENERAL, LISTS), -after[name], name)
+    )
     return [Level(name, after[name], percent(name, before), percent(name, after)) for name in names]

@@ -102,7 +102,8 @@ class _Import:
     def note_settings(self, where: str, holder: Object) -> None:
         for name, why in _NO_COUNTERPART.items():
             if value := holder.get(name):
-                self.leave_out(where, f"{name}: {str(value)[:200]}" if isinstance(value, str | int) else name, why)
+                shown = ", ".join(value) if isinstance(value, dict) else "" if isinstance(value, list) else str(value)
+                self.leave_out(where, f"{name}: {shown[:200]}" if shown else name, why)
 
     def _size(self, path: str, part: str, written: dict[str, str]) -> Size:
         size, amounts = {}, {name: rules.amount(name, quantity) for name, quantity in written.items()}

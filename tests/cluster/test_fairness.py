@@ -91,7 +91,9 @@ def test_tenants_requests_queue_in_their_own_level_and_nobody_elses_do(site):
         if "tenure" in found["metadata"]["name"]
     ]
     general, lists, *others = site.call("GET", f"{FAIRNESS}preview/?shares=245")["levels"]
-    assert (general["before"], general["after"] + lists["after"]) == (0, 50) and others[0]["after"] < others[0]["before"]
+    assert (general["before"], general["after"] + lists["after"]) == (0, 50) and others[0]["after"] < others[0][
+        "before"
+    ]
     assert not site.admin.get(fairness.LEVEL, "tenure-tenants")
 
 

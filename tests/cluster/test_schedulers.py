@@ -16,7 +16,7 @@ from hypothesis import settings as examples
 from portal.local.site import eventually
 from tenants.clusters import adapter, labels
 from tenants.clusters.adapter import ClusterError
-from tenants.schedulers import kueue, names
+from tenants.schedulers import fairness, kueue, names
 from tenants.schedulers.yunikorn import queues
 from tests.cluster.objects import CONFIG_MAP, JOB, kubectl, named, pod, remove, resize
 from tests.tenants.schedulers.trees import COMPUTE, ceiling, cohorts_in, samples
@@ -237,3 +237,24 @@ def test_kueue_gets_the_tree_keeps_it_and_is_left_only_once_nothing_waits(site, 
     site.admin.patch(kueue.LOCAL, "default", "lab", {"status": {"pendingWorkloads": 0}}, "status")
     state(site, phase="none")
     assert [found["metadata"]["name"] for kind in kueue.KINDS.values() for found in site.admin.all(kind)] == ["theirs"]
+
+
+@needs_crds
+def test_one_scheduler_gives_way_to_the_other_and_detaching_leaves_nothing(site, crds):
+    site.admin.apply(adapter.NAMESPACE, named("yunikorn", apiVersion="v1", kind="Namespace"))
+    site.admin.delete(CONFIG_MAP, "yunikorn-configs", "yunikorn")
+    site.admin.create(CONFIG_MAP, named("yunikorn-defaults", "yunikorn", data={"queues.yaml": SITE}))
+    site.namespace(site.tenant(), "last")
+    site.call("PATCH", SCHEDULER, {"scheduler": "yunikorn", "yunikorn_url": None})
+    eventually(lambda: site.call("GET", SCHEDULER)["phase"] in ("handing_over", "queueing"), pause=0.1)
+    assert "name: last" in document(site) and "name: system" in document(site)
+
+    site.call("PATCH", SCHEDULER, {"scheduler": "kueue"})
+    eventually(lambda: site.admin.get(kueue.LOCAL, "default", "last"), pause=0.1)
+    assert not queues.holds_ours(document(site))
+
+    site.call("POST", "clusters/demo/detach/")
+    eventually(lambda: site.send("GET", "clusters/demo/")[0] == 404, 60, pause=0.2)
+    kinds = [*kueue.KINDS.values(), *fairness.KINDS.values()]
+    assert [found for kind in kinds for found in site.admin.all(kind, labelSelector=labels.MANAGED)] == []
+    assert is_admitted(site, pod("last", "free"))

@@ -19,7 +19,9 @@ def objects() -> list[Object]:
         rule(_KUEUE, "resourceflavors", "create patch delete", "tenure"),
         rule(_FLOW_CONTROL, "flowschemas prioritylevelconfigurations", READ),
         rule(_FLOW_CONTROL, "flowschemas", "create patch delete", f"tenure-platform {_SCHEMAS}"),
-        rule(_FLOW_CONTROL, "prioritylevelconfigurations", "create patch delete", "tenure-tenants tenure-tenants-lists"),
+        rule(
+            _FLOW_CONTROL, "prioritylevelconfigurations", "create patch delete", "tenure-tenants tenure-tenants-lists"
+        ),
         rule("metrics.k8s.io", "nodes pods", "list"),
     ]
     # So that people can see why their work waits.
