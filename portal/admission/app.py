@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -75,7 +74,3 @@ class Admission:
             with contextlib.suppress(RedisError, TimeoutError):
                 return await self.gate.note_start()
             await asyncio.sleep(1)
-
-
-def application() -> Admission:
-    return Admission(os.environ["REDIS_URL"])
