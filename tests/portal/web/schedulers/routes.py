@@ -3,15 +3,16 @@
 from tenants.org.access import SYSTEM
 from tenants.schedulers import actions, measured
 from tests.portal.web.routes import OPERATOR, READERS, SEERS, Route
+from tests.portal.web.sources.routes import Upload
 
-QUEUES = "partitions:\n- queues:\n  - name: batch\n    resources: {max: {vcore: 2}}\n"
+QUEUES = Upload(b"partitions:\n- queues:\n  - name: batch\n    resources: {max: {vcore: 2}}\n")
 ELSEWHERE = {"yunikorn_namespace": "batch", "yunikorn_policy_group": "queues"}
 ROUTES = {
     "scheduling": Route("", OPERATOR),
     "scheduler-set": Route("cluster", OPERATOR, body=ELSEWHERE),
     "export-yunikorn": Route("cluster", OPERATOR, is_page=False),
     "export-kueue": Route("cluster", OPERATOR, is_page=False),
-    "queues-import": Route("cluster", OPERATOR, body={"text": QUEUES, "parent": "@root", "partition": "default"}),
+    "queues-import": Route("cluster", OPERATOR, body={"file": QUEUES, "parent": "@root", "partition": "default"}),
     "fairness-start": Route("cluster", OPERATOR, body={"shares": "30"}),
     "fairness-stop": Route("cluster", OPERATOR, body={}),
     "extender-start": Route("cluster", OPERATOR, body={}),

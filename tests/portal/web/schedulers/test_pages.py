@@ -56,9 +56,12 @@ def test_a_chosen_file_is_previewed_and_then_imported(live_server, scene):
     with chromium() as browser, tab(browser, live_server.url, session) as page:
         page.goto(url)
         page.locator("[type=file]").set_input_files({"name": "queues.yaml", "mimeType": "text/plain", "buffer": FILE})
-        page.get_by_role("button", name="Read the file").click()
+        with page.expect_response(lambda answer: "find=Phys" in answer.url):
+            page.locator("[name=find]").press_sequentially("Phys")
+        expect(page.get_by_label("Put the queues under", exact=True)).to_contain_text("Physics")
+        page.get_by_role("button", name="Preview").click()
         expect(page.locator("#outcome")).to_contain_text("submitacl: <b>staff")
         assert flaws(page) == []
         page.get_by_role("button", name="Import").click()
         expect(page.get_by_text("2 queues were imported")).to_be_visible()
-    assert Tenant.objects.get(name="batch").parent.name == "research"
+    assert Tenant.objects.get(name="batch").parent.parent == scene.physics
