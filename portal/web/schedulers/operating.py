@@ -73,7 +73,8 @@ def choose_scheduler(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _export(request: HttpRequest, pk: int, scheduler: str) -> HttpResponse:
     actor, cluster, _ = operating(request, pk)
-    return HttpResponse(queries.export(actor, cluster, scheduler), content_type="text/plain; charset=utf-8")
+    download = {"Content-Disposition": f'attachment; filename="{cluster.name}-{scheduler}.yaml"'}
+    return HttpResponse(queries.export(actor, cluster, scheduler), content_type="application/yaml", headers=download)
 
 
 def export_yunikorn(request: HttpRequest, pk: int) -> HttpResponse:
