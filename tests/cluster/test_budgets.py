@@ -59,6 +59,14 @@ def test_pods_draw_a_grant_to_zero_the_next_is_refused_and_a_top_up_admits_it(si
     assert site.call("GET", untouched)["available"] == "5.00"
     assert site.admin.all(adapter.POD, own)[0]["status"]["phase"] == "Running"
 
+    taken = site.admin.all(adapter.POD, own)[0]["spec"]["nodeName"]
+    node = next(node for node in site.call("GET", "nodes/")["results"] if node["name"] != taken)
+    site.call("PATCH", f"nodes/{node['id']}/", {"owner": lab})
+    on_own_nodes = pod(own, "own", "1")
+    on_own_nodes["metadata"]["labels"] = {"tenure.internal/nodes": "held"}
+    eventually(lambda: site.refusal(on_own_nodes, dryRun="All") == "", pause=0.25)
+    assert "Vision Lab cannot pay" in site.refusal(pod(own, "next", "1"))
+
     site.call("POST", f"{path}amend/", {"amount": "1000", "reason": "A supplement"})
     eventually(lambda: site.refusal(pod(own, "next", "1", schedulerName="nobody")) == "", 10)
 
