@@ -20,3 +20,9 @@ def empty_redis():
 @pytest.fixture
 def campus(db):
     return Campus()
+
+
+def pytest_collection_modifyitems(items):
+    """The modules that mostly wait go first, and the in-process tests fill the time that is left."""
+    waiting = ("test_reservations", "test_recovery", "test_faults")
+    items.sort(key=lambda item: (item.path.stem not in waiting, item.path.parent.name != "cluster"))

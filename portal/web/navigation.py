@@ -33,7 +33,7 @@ def navigation(request: HttpRequest) -> dict[str, Any]:
             groups.setdefault(section.group, []).append(section)
     return {
         "actor": actor,
-        "navigation": groups.items(),
+        "navigation": sorted(groups.items(), key=lambda group: group[0] == "Manage"),
         "stylesheets": added("stylesheets"),
         "section": request.path[: request.path.find("/", 1) + 1] or "/",
         "unread": notifications.of(actor).filter(read_at=None).count,

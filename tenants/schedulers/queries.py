@@ -33,11 +33,6 @@ def fairness_of(cluster: Cluster) -> Fairness:
     return Fairness.objects.filter(cluster=cluster).first() or Fairness(cluster=cluster, wanted=0)
 
 
-def scheduler_of(cluster: Cluster) -> str:
-    """`yunikorn`, `kueue`, or empty for none."""
-    return Queueing.objects.filter(cluster=cluster).values_list("scheduler", flat=True).first() or ""
-
-
 def outside_queues(row: Queueing) -> list[tuple[str, int]]:
     """The namespaces with most pods that the scheduler does not count, and how many each has."""
     return sorted(row.outside.items() if row.steering else (), key=lambda pair: (-pair[1], pair[0]))[:MOST_LISTED]

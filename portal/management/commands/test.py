@@ -8,6 +8,6 @@ class Command(CheckoutCommand):
         if arguments:
             return [["pytest", *arguments]]
         return [
-            ["pytest", "-q", "-n", "3", "--dist", "loadfile"],
+            ["pytest", "-q", "-n", "4", "--dist", "loadfile", "--no-loadscope-reorder"],
             ["env", "TEST_DATABASE=postgresql", "pytest", "-q", "-n", "2", "tests/tenants", "tests/portal/api"],
         ]
