@@ -5,6 +5,7 @@ import random
 import statistics
 import subprocess
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.rig import figures, stack
@@ -16,15 +17,37 @@ from tenants.clusters.labels import Object
 COUNT, ROUNDS, CLIENTS = 1000, 3, 4
 
 
-def through_tenure(site: Site, tenant: int, names: list[str]) -> float:
-    started = time.perf_counter()
+def by_calls(site: Site, tenant: int, names: list[str]) -> None:
     with ThreadPoolExecutor(CLIENTS) as pool:
         list(pool.map(lambda name: site.ask_namespace(tenant, name), names))
+
+
+def by_file(site: Site, tenant: int, names: list[str]) -> None:
+    top = site.call("GET", f"tenants/{tenant}/")
+    file = {
+        "name": top["name"],
+        "key": top["slug"],
+        "namespaces": [{"name": name, "cluster": "demo"} for name in names],
+    }
+    site.call("POST", f"apply/?subtree={tenant}", {"version": 1} | file)
+
+
+def through_tenure(site: Site, ask: Callable[[Site, int, list[str]], None], names: list[str]) -> float:
+    tenant = a_group(site)
+    started = time.perf_counter()
+    ask(site, tenant, names)
     eventually(lambda: not site.call("GET", "namespaces/?state=pending&page_size=1")["results"], 600, pause=0.1)
     seconds = time.perf_counter() - started
-    if site.call("GET", "namespaces/?state=failed")["results"]:
-        raise RuntimeError("some namespaces failed")
+    made = site.call("GET", f"namespaces/?tenant={tenant}&state=ready&page_size={COUNT // 2}")
+    if not made["next"] or site.call("GET", "namespaces/?state=failed")["results"]:
+        raise RuntimeError("some namespaces were not made")
     return seconds
+
+
+def a_group(site: Site) -> int:
+    tenant = site.tenant(site.tenant(site.tenant()), cpu=100)
+    site.person(tenant, "member")
+    return tenant
 
 
 def copies(site: Site, model: str, names: list[str]) -> list[Object]:
@@ -51,17 +74,16 @@ def through_kubectl(site: Site, objects: list[Object]) -> float:
 
 
 def run() -> None:
-    seconds: dict[str, list[float]] = {"Tenure": [], "kubectl": []}
+    ways = {"Tenure, one call with a file": by_file, f"Tenure, a call each from {CLIENTS} clients": by_calls}
+    seconds: dict[str, list[float]] = {rival: [] for rival in (*ways, "kubectl")}
     with stack.running() as site:
-        tenant = site.tenant(site.tenant(site.tenant()), cpu=100)
-        site.person(tenant, "member")
-        model = site.namespace(tenant)
+        model = site.namespace(a_group(site))
         for turn in range(ROUNDS):
-            for rival in random.Random(turn).sample(list(seconds), 2):
-                names = [f"{rival.lower()}-{turn}-{number}" for number in range(COUNT)]
+            for place, rival in enumerate(random.Random(turn).sample(list(seconds), len(seconds))):
+                names = [f"bench-{turn}-{place}-{number}" for number in range(COUNT)]
                 seconds[rival].append(
-                    through_tenure(site, tenant, names)
-                    if rival == "Tenure"
+                    through_tenure(site, ways[rival], names)
+                    if rival in ways
                     else through_kubectl(site, copies(site, model, names))
                 )
                 time.sleep(3)  # the cluster's own controllers trail each rival

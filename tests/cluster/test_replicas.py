@@ -24,8 +24,11 @@ def test_the_second_of_each_carries_on(site):
 
     with Relay(backs["admission"], fronts["admission"]) as admission, Relay(backs["web"], fronts["web"]) as web:
         group = site.tenant(cpu=2)
-        name = site.namespace(group)
+        namespace = site.in_state(site.ask_namespace(group))
+        name = namespace["name"]
         assert not site.refusal(pod(name, "before", "1"))
+        # One that no observer ever saw would stay reserved for a minute after its deletion.
+        eventually(lambda: site.call("GET", f"namespaces/{namespace['id']}/holdings/")["results"][0]["confirmed"])
 
         for service, balancer in (("admission", admission), ("web", web)):
             busiest = backs[service].index(balancer.connections.most_common(1)[0][0])

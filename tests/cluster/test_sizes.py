@@ -93,7 +93,6 @@ def test_sizes_equal_a_native_quotas(site):
             assert {name: total[name] for name in native()} == native(), body
 
     assert all(native().values())
-    ledger = site.quota(group)
-    for name, amount in native().items():
-        if name != "count/pods":
-            assert ledger[name]["used"] == quantities.canonical(name, amount)
+    expected = {name: quantities.canonical(name, amount) for name, amount in native().items() if name != "count/pods"}
+    # Claims and services that nothing limits reach the ledger by the watch, a moment later.
+    eventually(lambda: {name: site.used(group, name) for name in expected} == expected)
