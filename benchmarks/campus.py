@@ -84,7 +84,7 @@ def role_change(site: Site) -> None:
     settle(site)
 
 
-def idle(site: Site) -> tuple[dict[str, float], int]:
+def idle(site: Site) -> str:
     """Each service's share of a core, and the writes that the cluster took to the kinds that Tenure keeps."""
     kinds = (adapter.NAMESPACE, adapter.ROLE_BINDING, adapter.TENANT_REPORT, adapter.VALIDATING_WEBHOOKS, adapter.NODE)
 
@@ -106,14 +106,22 @@ def idle(site: Site) -> tuple[dict[str, float], int]:
     objects, before = versions(), spent()
     time.sleep(IDLE_SECONDS)
     after = spent()
-    return {name: (after[name] - before[name]) / IDLE_SECONDS for name in SERVICES}, len(versions() - objects)
+    shares, writes = {name: (after[name] - before[name]) / IDLE_SECONDS for name in SERVICES}, len(versions() - objects)
+    each = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
+    return f"{writes} writes, {sum(shares.values()):.1%} of a core ({each})"
+
+
+def idle_with_no_pods() -> None:
+    with stack.running() as site:
+        site.namespace(site.tenant(cpu=1))
+        print(f"Idle with no pods: {idle(site)}")
 
 
 def run() -> None:
     size = os.environ.get("SIZE", "campus")
     with stack.running(size) as site:
         settle(site)
-        shares, writes = idle(site)
+        resting = idle(site)
         spread = timed(lambda: role_change(site))
         quiet, busy = latencies(site), during_import(site)
     figures.show(
@@ -122,5 +130,5 @@ def run() -> None:
         [[what, *(f"{figures.percentile(each[what], 95):.2f} s" for each in (quiet, busy))] for what in quiet],
     )
     print(f"A role change at the root, in every namespace: {spread:.1f} s")
-    each = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
-    print(f"Idle for {IDLE_SECONDS} s: {writes} writes, {sum(shares.values()):.1%} of a core ({each})")
+    print(f"Idle, with its pods being metered: {resting}")
+    idle_with_no_pods()
