@@ -3,7 +3,6 @@
 import contextlib
 import fcntl
 import os
-import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -13,15 +12,6 @@ from portal.local.processes import SOURCE, Processes, StackError, free_port, pyt
 from tenants.org.secret_files import write_private
 
 RESTART_AFTER_SECONDS = 2
-
-
-def check_platform() -> None:
-    if sys.platform != "linux":
-        raise StackError(
-            "This runs on Linux only, where conda-forge builds the Kubernetes control plane. Run it in a Linux "
-            "virtual machine or container, or under WSL 2. To see the pages alone, use `manage.py migrate`, "
-            "`manage.py createsuperuser` and `manage.py runserver`."
-        )
 
 
 @contextlib.contextmanager

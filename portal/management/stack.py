@@ -8,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from rich.console import Console
 
 from portal.local.processes import Processes, StackError, stop_signal
-from portal.local.services import check_platform, claimed, supervise
+from portal.local.services import claimed, supervise
 
 
 class StackCommand(BaseCommand):
@@ -30,7 +30,6 @@ class StackCommand(BaseCommand):
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
         try:
-            check_platform()
             with claimed(directory), Processes(directory / "logs") as processes:
                 self.start(processes, directory, options)
                 stop = stop_signal()

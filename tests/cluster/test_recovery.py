@@ -91,13 +91,16 @@ def test_an_older_snapshot_of_redis_is_not_believed(site, without):
 
 def test_a_watch_that_goes_silent_is_replaced(site):
     cluster, group = site.demo.cluster, site.tenant(cpu=2)
-    name = site.namespace(group)
+    namespace = site.in_state(site.ask_namespace(group))
+    name, holdings = namespace["name"], f"namespaces/{namespace['id']}/holdings/"
     with Relay([site.demo.ports("kube-apiserver")]) as relay:
         token = cluster.install_tenure()
         site.call("PATCH", "clusters/demo/", {"server": f"https://127.0.0.1:{relay.port}", "token": token})
         eventually(lambda: relay.connections.total() >= 12)
         for body in (pod(name, "first", "1"), pod(name, "marker", "1")):
             site.admin.create(adapter.POD, body)
+        # The observer is starting afresh, and a pod that came and went unseen would stay reserved for a minute.
+        eventually(lambda: [held["confirmed"] for held in site.call("GET", holdings)["results"]] == [True, True], 60)
         remove(site, pod(name, "marker"))
         eventually(lambda: site.used(group) == "1")
 
