@@ -113,7 +113,7 @@ def test_a_second_cluster_is_enforced_only_once_it_is_proved_to_reach_admission(
             error = eventually(lambda: site.call("GET", "clusters/second/")["error"])
             assert "did not reach admission" in error and "/SECRET/" in error
             assert second.admin.get(adapter.VALIDATING_WEBHOOKS, "tenure") is None
-            eventually(lambda: "proved" in site.in_state(namespace, "pending")["detail"])
+            eventually(lambda: "proved" in str(site.in_state(namespace, "pending")["detail"]))
 
         site.in_state(namespace, seconds=60)
         site.set_quota(group, {"cpu": {"limit": 3}}, "second")
@@ -132,4 +132,4 @@ def test_a_cluster_that_never_answers_delays_no_other(site):
         site.namespace(site.tenant(cpu=1))
 
         assert "did not answer" in eventually(lambda: site.call("GET", "clusters/silent/")["error"])
-        eventually(lambda: "not answering" in site.in_state(stuck[0], "pending")["detail"])
+        eventually(lambda: "not answering" in str(site.in_state(stuck[0], "pending")["detail"]))
