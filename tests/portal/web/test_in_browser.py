@@ -57,3 +57,16 @@ def test_the_tree_the_picker_and_the_theme_work_by_keyboard(live_server, scene):
         page.get_by_role("button", name="Dark").press("Enter")
         page.reload()
         expect(page.locator("html")).to_have_attribute("data-bs-theme", "dark")
+
+
+def test_a_branch_can_be_unfolded_the_instant_that_it_appears(live_server, scene):
+    with chromium() as browser, tab(browser, live_server.url, session_of(scene.operator)) as page:
+        page.goto("/tenants/")
+        page.evaluate(
+            """() => new MutationObserver((_, observer) => {
+                const button = document.querySelector("[aria-label='Sub-tenants of Physics']");
+                if (button) { observer.disconnect(); button.click(); }
+            }).observe(document.body, {childList: true, subtree: true})"""
+        )
+        page.get_by_label("Sub-tenants of Science").click()
+        expect(page.get_by_role("link", name="Vision Lab")).to_be_visible()
