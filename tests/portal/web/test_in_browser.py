@@ -60,7 +60,8 @@ def test_the_tree_the_picker_and_the_theme_work_by_keyboard(live_server, scene):
 
 
 def test_a_branch_can_be_unfolded_the_instant_that_it_appears(live_server, scene):
-    with chromium() as browser, tab(browser, live_server.url, session_of(scene.operator)) as page:
+    session = session_of(scene.operator)
+    with chromium() as browser, tab(browser, live_server.url, session) as page:
         page.goto("/tenants/")
         page.evaluate(
             """() => new MutationObserver((_, observer) => {
