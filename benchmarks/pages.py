@@ -1,19 +1,43 @@
-"""Every page and every API read, as an operator and as a student, at both standard sizes."""
+"""Every page and every API read, as an operator and as a student, at both standard sizes.
 
+`ROUTES=REGEX` narrows it to those that match, such as `operator /namespaces/`.
+"""
+
+import logging
+import os
 import re
 import statistics
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from django.db import connections
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import get_resolver
 
 from benchmarks.rig import figures, stack
 
 SAMPLES, TARGET_MS, WORST = 15, 15, 12
+# Sign-in, and files that hold a whole organisation or month.
+NOT_PAGES = "^/accounts|/schema/|/docs/|export|/statements/.*/(csv|xlsx|file|print)/"
+Key = tuple[str, str]  # who asks, and the route
 
 
-def addresses(ids: dict[str, object]) -> Iterator[str]:
+class Read(NamedTuple):
+    """One caller's GET of one address, with the database that it is about."""
+
+    database: Any
+    get: Callable[[], Any]
+
+    def __call__(self) -> Any:
+        connections["default"] = self.database
+        return self.get()
+
+
+def addresses(ids: dict[str, object], cluster: str) -> Iterator[str]:
     """Every route whose parameters can be filled from these rows. One that refuses a GET is passed over later."""
-    from django.urls import get_resolver
 
     def walk(patterns: Any, stem: str) -> Iterator[str]:
         for entry in patterns:
@@ -21,53 +45,73 @@ def addresses(ids: dict[str, object]) -> Iterator[str]:
             yield from walk(entry.url_patterns, route) if hasattr(entry, "url_patterns") else [route]
 
     for route in walk(get_resolver().url_patterns, "/"):
-        route = re.sub(r"<\w+:cluster>", str(ids["clusters"]), route)
-        route = re.sub(r"(\w+)/<[\w:]+>", lambda part: f"{part[1]}/{ids.get(part[1], '<>')}", route)
-        if re.fullmatch(r"[\w/-]+/|/", route) and not re.search("^/accounts|/schema/|/docs/|export", route):
+        route = re.sub(r"<\w+:cluster>", cluster, route)
+        route = re.sub(r"([\w-]+)/<[\w:]+>", lambda part: f"{part[1]}/{ids.get(part[1], '<>')}", route)
+        if re.fullmatch(r"[\w/-]+/|/", route) and not re.search(NOT_PAGES, route):
             yield route
 
 
-def measure(size: str) -> dict[tuple[str, str], tuple[float, int]]:
-    """Milliseconds and queries, by who asks and the route."""
-    from django.db import connection
-    from django.test import Client
-    from django.test.utils import CaptureQueriesContext
-
-    from benchmarks.rig import organisation
+def prepare(size: str) -> dict[Key, Read]:
+    """Fill a database of its own, so that the sizes can take turns."""
+    from benchmarks.rig import organisation, topics
     from tenants.org import queries
     from tenants.org.access import Actor
     from tenants.org.actions.tokens import create_token
 
+    migrated = connections["default"]
+    with migrated.cursor() as cursor:
+        cursor.execute(f'CREATE DATABASE "{size}" TEMPLATE {migrated.settings_dict["NAME"]}')
+    connections["default"] = database = migrated.copy()
+    database.settings_dict["NAME"] = size
     cluster = organisation.plant(size)
-    operator, student, namespace, rows = organisation.bring_to_life(cluster)
-    found = {}
+    operator, student, namespace, ids = organisation.bring_to_life(cluster)
+    ids |= topics.add(cluster, namespace, [operator, student])
+    with database.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE")  # as autovacuum would within a minute
+    role = student.memberships.get().pk
+    ids |= {"namespaces": namespace.pk, "people": student.pk, "roles": role, "memberships": role}
+    ids |= {"clusters": cluster.pk, "scheduling": cluster.pk}
+    reads = {}
     for who, user, tenant in (("operator", operator, queries.root()), ("student", student, namespace.tenant)):
         client = Client(headers={"host": "localhost"})
         client.force_login(user)
-        token = {"authorization": f"Bearer {create_token(actor=Actor(user), name='bench')[1]}"}
-        ids = rows | {"tenants": tenant.pk, "namespaces": namespace.pk, "clusters": cluster.name, "people": student.pk}
-        for address in addresses(ids):
-            headers = token if address.startswith("/api/") else {}
-            if client.get(address, headers=headers).status_code != 200:
-                continue
-            with CaptureQueriesContext(connection) as sent:
-                client.get(address, headers=headers)
-            queries_sent, times = len(sent), []
-            for _ in range(SAMPLES):
-                started = time.perf_counter()
-                client.get(address, headers=headers)
-                times.append((time.perf_counter() - started) * 1000)
-            found[who, re.sub(rf"/(\d+|{cluster})/", "/*/", address)] = statistics.median(times), queries_sent
-    return found
+        token, secret = create_token(actor=Actor(user), name="bench")
+        for address in addresses(ids | {"tenants": tenant.pk, "tokens": token.pk}, size):
+            headers = {"authorization": f"Bearer {secret}"} if address.startswith("/api/") else {}
+            route = re.sub(rf"/(\d+|{size})(?=/)", "/*", address)
+            reads[who, route] = Read(database, partial(client.get, address, headers=headers))
+    connections["default"] = migrated
+    return reads
+
+
+def measure(*reads: Read) -> list[tuple[float, int]]:
+    """The median milliseconds and the queries of each, taking turns."""
+    queries, times = [], [[] for _ in reads]
+    for read in reads:
+        with CaptureQueriesContext(read.database) as sent:
+            read()
+        queries.append(len(sent))
+    for _ in range(SAMPLES):
+        for read, taken in zip(reads, times, strict=True):
+            started = time.perf_counter()
+            read()
+            taken.append((time.perf_counter() - started) * 1000)
+    return list(zip(map(statistics.median, times), queries, strict=True))
 
 
 def run() -> None:
+    small, large = {}, {}
     with stack.in_process():
-        small, large = measure("campus"), measure("ten-campuses")
-    both = [key for key in small if key in large]
+        logging.getLogger("django.request").setLevel(logging.ERROR)  # many routes refuse a student, or a GET
+        campus, ten = prepare("campus"), prepare("ten-campuses")
+        for key in campus:
+            chosen = re.search(os.environ.get("ROUTES", ""), " ".join(key))
+            if chosen and campus[key]().status_code == ten[key]().status_code == 200:
+                small[key], large[key] = measure(campus[key], ten[key])
+    both = list(small)
     growth = {key: large[key][0] / small[key][0] for key in both}
 
-    def rows(keys: list[tuple[str, str]]) -> list[list[object]]:
+    def rows(keys: list[Key]) -> list[list[object]]:
         return [
             [*key, f"{small[key][0]:.1f}", small[key][1], f"{large[key][0]:.1f}", f"{growth[key]:.1f}×"] for key in keys
         ]
@@ -75,6 +119,7 @@ def run() -> None:
     headings = ["As", "Route", "Campus, ms", "Queries", "Ten campuses, ms", "Growth"]
     figures.show("Slowest at campus size", headings, rows(sorted(both, key=lambda key: -small[key][0])[:WORST]))
     figures.show("Slowest at ten campuses", headings, rows(sorted(both, key=lambda key: -large[key][0])[:WORST]))
+    figures.show("Most growth", headings, rows(sorted(both, key=lambda key: -growth[key])[:WORST]))
     print(
         f"{len(both)} routes by caller; medians of {SAMPLES}, through Django's whole stack without the network.\n"
         f"Campus: median {statistics.median(small[key][0] for key in both):.1f} ms; "
