@@ -24,6 +24,7 @@ from tenants.org.pushes import needs_push
 
 # Long enough for every API server to load the new secret, and for calls made with the old one to end.
 SECRET_OVERLAP = timedelta(seconds=15)
+SECRET_LIFE = timedelta(days=1)
 MOST_PLATFORM_NAMESPACES = 100
 
 
@@ -144,13 +145,14 @@ def retry_cluster(*, actor: Actor, cluster: Cluster) -> None:
 def roll_secret(cluster: Cluster, exposed_at: datetime | None, now: datetime) -> None:
     """Replace a secret that may have been seen, and forget the old one once the new one is in use.
 
-    An API server that cannot reach a webhook shows its URL, and so the secret, to whoever made the request.
+    An API server that cannot reach a webhook shows its URL, and so the secret, to whoever made the request. Tenure
+    cannot see every such fault, so it trusts no secret for longer than `SECRET_LIFE`.
     """
     unchanged = Cluster.objects.filter(pk=cluster.pk, sealed_secret=cluster.sealed_secret)
     in_use_since = cluster.proved_at if cluster.proved_at and cluster.proved_at > cluster.secret_made_at else None
     if cluster.webhooks != Webhooks.ENFORCING or in_use_since is None:
         return
-    if exposed_at and exposed_at > cluster.secret_made_at:
+    if now > cluster.secret_made_at + SECRET_LIFE or (exposed_at and exposed_at > cluster.secret_made_at):
         with transaction.atomic():
             fresh = seal(secrets.token_hex(24))
             if unchanged.update(sealed_secret=fresh, sealed_previous_secret=cluster.sealed_secret, secret_made_at=now):

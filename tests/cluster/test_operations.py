@@ -194,6 +194,6 @@ def test_every_service_has_logged_json_and_no_secret(site):
     logs = [(site.processes.logs / f"{name}.log").read_text() for name in (*WITH_A_DATABASE, "admission", "beat")]
     lines = [line for text in logs for line in text.splitlines() if line and "Warm shutdown" not in line]
     assert [line for line in lines if not line.startswith("{") or any(secret in line for secret in secrets)] == []
-    assert {"tenants.sync.observer.service", "portal.admission.watched"} <= {
+    assert {"tenants.sync.observer.service", "portal.admission.upkeep"} <= {
         json.loads(each)["logger"] for each in lines
     }

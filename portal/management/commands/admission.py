@@ -21,5 +21,5 @@ class Command(ServerCommand):
         os.environ["REDIS_URL"] = settings.REDIS_URL
         os.environ["TENURE_ADMISSION_SERVER"] = json.dumps([os.getpid(), *map(str, identity)])
         tls = f"--ssl-certificate={served}", f"--ssl-keyfile={served}"
-        application = "portal.admission.watched:application"
+        application = "portal.admission.app:application"
         self.serve(options, "--interface=asgi", "--loop=uvloop", *tls, "--factory", application)

@@ -1,7 +1,6 @@
 """Admission's side of the ledger: check and reserve."""
 
 import asyncio
-import time
 from collections import defaultdict
 from functools import cache
 from typing import Any, Literal, TypedDict
@@ -48,7 +47,8 @@ class Gate:
 
     def __init__(self, url: str) -> None:
         # A repeated ask costs nothing extra, so one retry over a stale connection is safe.
-        self._redis = Redis.from_url(url, retry=Retry(NoBackoff(), 1))
+        # Each use has a deadline of its own. The client's would cost a task for every call.
+        self._redis = Redis.from_url(url, retry=Retry(NoBackoff(), 1), socket_timeout=None)
         self._script = cache(lambda name: self._redis.register_script(layout.script(name)))
         self._waiting: dict[_Line, list[tuple[object, asyncio.Future[Any]]]] = defaultdict(list)
         self._senders: dict[_Line, asyncio.Task[None]] = {}
@@ -88,10 +88,6 @@ class Gate:
             pipeline.rpush(key, orjson.dumps(refusal))
             pipeline.ltrim(key, -MOST_REFUSALS_KEPT, -1)
             await pipeline.execute()
-
-    async def note_start(self) -> None:
-        async with asyncio.timeout(TIMEOUT_SECONDS):
-            await self._redis.set(layout.ADMISSION_STARTED, time.time())
 
     async def close(self) -> None:
         await self._redis.aclose()

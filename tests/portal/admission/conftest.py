@@ -6,14 +6,20 @@ import pytest
 from django.conf import settings
 
 from portal.admission.app import Admission
+from portal.admission.upkeep import Certificate
+from portal.local.processes import LOOPBACK
+from tenants.clusters import certificates
 from tenants.clusters.encryption import unseal
 
 
 @pytest.fixture
-def post():
+def post(tmp_path):
+    served = certificates.keep_served(tmp_path, LOOPBACK, tmp_path / "pem")
+    certificate = Certificate(0, tmp_path, LOOPBACK, served)
+
     def send_bytes(path, body, redis_url=None):
         async def exchange():
-            app, sent = Admission(redis_url or settings.REDIS_URL), []
+            app, sent = Admission(redis_url or settings.REDIS_URL, certificate), []
 
             async def receive():
                 return {"body": body}

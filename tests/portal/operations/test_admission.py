@@ -11,7 +11,8 @@ import time_machine
 from django.conf import settings
 from django.utils import timezone
 
-from portal.admission.watched import Certificate, Watched
+from portal.admission.app import Admission
+from portal.admission.upkeep import Certificate, Upkeep
 from portal.local import stores
 from portal.local.processes import LOOPBACK, Processes, free_port
 from tenants.clusters import certificates
@@ -52,12 +53,12 @@ async def ask(app, path, body=None):
 
 def test_it_is_ready_once_it_has_had_redis_and_stays_so_when_redis_goes(tmp_path, certificate):
     async def story(processes):
-        app, seen = Watched(stores.start_redis(processes, tmp_path, free_port()), certificate()), []
+        app, seen = Admission(stores.start_redis(processes, tmp_path, free_port()), certificate()), []
         for step in (processes.kill, processes.start_again, processes.kill):
             step("redis")
-            await app.report()
+            await app.upkeep.report()
             while step == processes.start_again and (await ask(app, "/readyz"))[0] != 200:
-                await app.report()
+                await app.upkeep.report()
             seen.append(await ask(app, "/readyz"))
         return seen
 
@@ -72,15 +73,15 @@ def test_replicas_answers_add_up_by_outcome(campus, certificate):
     path = f"/enforce/main/{unseal(campus.cluster.sealed_secret)}"
 
     async def replica(name):
-        app = Watched(settings.REDIS_URL, certificate())
+        app = Admission(settings.REDIS_URL, certificate())
         for cpu in ("1", "5"):
             request = {"uid": "1", "operation": "CREATE", "resource": {"group": "", "resource": "pods"}}
             await ask(
                 app, path, {"request": request | {"namespace": "vision", "object": pod("vision", name + cpu, cpu)}}
             )
         await ask(app, path, ["no review"])
-        await app.report()
-        await app.report()
+        await app.upkeep.report()
+        await app.upkeep.report()
 
     for name in ("one", "two"):
         asyncio.run(replica(name))
@@ -109,7 +110,7 @@ def test_a_new_address_gets_a_new_certificate(tmp_path):
 
 def test_each_step_of_replacing_the_authority_waits_for_the_one_before(campus, tmp_path, certificate):
     def report():
-        asyncio.run(Watched(settings.REDIS_URL, certificate()).report())
+        asyncio.run(Upkeep(settings.REDIS_URL, certificate()).report())
 
     def step(settle=0):
         authority.write(tmp_path, authority.advance(authority.read(tmp_path), timezone.now(), settle))

@@ -1,11 +1,12 @@
 import base64
+from datetime import timedelta
 
 import pytest
 from cryptography.fernet import Fernet, InvalidToken
 
-from tenants.clusters.actions import change_cluster, register_cluster
+from tenants.clusters.actions import change_cluster, register_cluster, roll_secret
 from tenants.clusters.encryption import seal, unseal
-from tenants.clusters.models import Cluster
+from tenants.clusters.models import Cluster, Webhooks
 from tenants.org.access import SYSTEM
 from tenants.org.errors import BadInput, RuleBroken
 from tenants.org.models import AuditEntry
@@ -81,3 +82,13 @@ def test_the_stored_token_is_never_sent_to_a_new_address(campus):
 def test_a_tenants_namespace_cannot_become_a_platform_one(campus):
     with pytest.raises(RuleBroken, match="belongs to a tenant"):
         change_cluster(actor=SYSTEM, cluster=campus.cluster, platform_namespaces=["vision"])
+
+
+def test_a_webhook_secret_is_replaced_after_a_day_even_if_no_fault_was_seen(campus):
+    cluster, made = campus.cluster, campus.cluster.secret_made_at
+    cluster.webhooks, cluster.proved_at = Webhooks.ENFORCING, made + timedelta(seconds=1)
+    roll_secret(cluster, None, made + timedelta(hours=23))
+    assert Cluster.objects.get().sealed_secret == cluster.sealed_secret
+    roll_secret(cluster, None, made + timedelta(hours=25))
+    stored = Cluster.objects.get()
+    assert unseal(stored.sealed_secret) != unseal(stored.sealed_previous_secret) == unseal(cluster.sealed_secret)
