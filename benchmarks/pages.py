@@ -73,13 +73,14 @@ def prepare(size: str) -> dict[Key, Read]:
     ids |= {"clusters": cluster.pk, "scheduling": cluster.pk}
     reads = {}
     for who, user, tenant in (("operator", operator, queries.root()), ("student", student, namespace.tenant)):
-        client = Client(headers={"host": "localhost"})
-        client.force_login(user)
         token, secret = create_token(actor=Actor(user), name="bench")
+        browser = Client(headers={"host": "localhost"})
+        browser.force_login(user)
+        script = Client(headers={"host": "localhost", "authorization": f"Bearer {secret}"})
         for address in addresses(ids | {"tenants": tenant.pk, "tokens": token.pk}, size):
-            headers = {"authorization": f"Bearer {secret}"} if address.startswith("/api/") else {}
+            client = script if address.startswith("/api/") else browser
             route = re.sub(rf"/(\d+|{size})(?=/)", "/*", address)
-            reads[who, route] = Read(database, partial(client.get, address, headers=headers))
+            reads[who, route] = Read(database, partial(client.get, address))
     connections["default"] = migrated
     return reads
 
