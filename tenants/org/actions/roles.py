@@ -44,13 +44,15 @@ def _check(role: str, namespace_id: int | None = None, ends_at: datetime | None 
         raise BadInput("The end must be in the future.", field="ends_at")
 
 
+def _is_admin_until(user: User, tenant: Tenant, end: datetime | None) -> bool:
+    """None is for good."""
+    lasting = Q(ends_at=None) | Q(ends_at__gte=end) if end else Q(ends_at=None)
+    return user.is_operator or user.memberships.filter(lasting, tenant__in=tenant.lineage, role=Role.ADMIN).exists()
+
+
 def _check_is_no_extension(actor: Actor, membership: Membership) -> None:
     """An admin whose role ends cannot use it to stay longer."""
-    if membership.user != actor.user or membership.user.is_operator:
-        return
-    own = membership.user.memberships.filter(tenant__in=membership.tenant.lineage, role=Role.ADMIN)
-    outlasting = Q(ends_at=None) | Q(ends_at__gte=membership.ends_at) if membership.ends_at else Q(ends_at=None)
-    if not own.filter(outlasting).exists():
+    if membership.user == actor.user and not _is_admin_until(membership.user, membership.tenant, membership.ends_at):
         raise Forbidden("You cannot give yourself a role that outlasts your own. Ask another admin.", field="ends_at")
 
 
@@ -180,6 +182,9 @@ def map_group(*, actor: Actor, group: str, tenant: Tenant, role: str) -> GroupMa
     lock_tree(tenant)
     require(actor, Right.MANAGE, tenant)
     _check(role)
+    # A mapping has no end, and who is in a group is known only at each sign-in: the actor may be, now or later.
+    if actor.user and not _is_admin_until(actor.user, tenant, None):
+        raise Forbidden(f"A group's roles would outlast yours in {tenant}. Ask an admin whose role has no end.")
     mapping, new = GroupMapping.objects.get_or_create(group=clean_line(group, "group", 200), tenant=tenant, role=role)
     if not new:
         raise RuleBroken(f"The group {mapping.group} already gives the role {role} here.", field="group")

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from tenants.org import audit
 from tenants.org.access import Actor, require_operator, require_seen, require_whole_person
-from tenants.org.errors import BadInput, NotFound, RuleBroken
+from tenants.org.errors import BadInput, Forbidden, NotFound, RuleBroken
 from tenants.org.locks import lock_tree
 from tenants.org.models import Tenant, Token, User
 from tenants.org.names import clean_line
@@ -45,9 +45,15 @@ def create_token(
     if subtree:
         require_seen(actor, subtree)
     now = timezone.now()
-    expires_at = expires_at or now + USUAL_LIFE
-    if not now < expires_at <= now + LONGEST_LIFE:
+    latest = now + LONGEST_LIFE
+    if expires_at and not now < expires_at <= latest:
         raise BadInput(f"A token must expire within the next {LONGEST_LIFE.days} days.", field="expires_at")
+    # Or someone whom the provider has disabled could go from token to token, and never have to sign in again.
+    if actor.token and not actor.is_operator:
+        latest = actor.token.expires_at
+        if expires_at and expires_at > latest:
+            raise Forbidden("A token cannot make one that outlives it. Use the dashboard.", field="expires_at")
+    expires_at = expires_at or min(now + USUAL_LIFE, latest)
     secret = "tenure_" + secrets.token_urlsafe(32)
     token = Token.objects.create(
         user=user,

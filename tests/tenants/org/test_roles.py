@@ -86,6 +86,16 @@ def test_an_admin_whose_role_ends_cannot_make_it_last(campus):
     )
 
 
+def test_an_admin_whose_role_ends_cannot_map_a_group_since_they_may_be_in_it(campus):
+    locum = add(campus, role="admin", ends_at=timezone.now() + 10 * DAY).user
+    for elsewhere in (campus.optics, campus.tenant(campus.vision, "Below")):
+        add(campus, actor=SYSTEM, tenant=elsewhere, role="admin")
+
+    with pytest.raises(Forbidden, match="outlast"):
+        roles.map_group(actor=acting(locum), group="staff", tenant=campus.vision, role="admin")
+    assert roles.map_group(actor=acting(locum), group="staff", tenant=campus.optics, role="admin")
+
+
 def test_the_last_operator_stays(campus):
     with pytest.raises(RuleBroken, match="last operator"):
         roles.set_operator(actor=SYSTEM, user=campus.operator, is_operator=False)

@@ -34,6 +34,16 @@ def test_a_narrow_token_cannot_make_a_wider_one(campus, person):
                 create_token(actor=with_token(getattr(campus, person), **scope), name="wider", user=user)
 
 
+def test_a_token_cannot_make_one_that_outlives_it_unless_it_is_an_operators(campus):
+    end = timezone.now() + timedelta(days=5)
+    script = with_token(campus.student, expires_at=end)
+
+    assert create_token(actor=script, name="next")[0].expires_at == end
+    with pytest.raises(Forbidden, match="outlive"):
+        create_token(actor=script, name="next", expires_at=end + timedelta(days=1))
+    assert create_token(actor=with_token(campus.operator, expires_at=end), name="next")[0].expires_at > end
+
+
 def test_only_an_operator_makes_or_revokes_anothers(campus):
     with pytest.raises(Forbidden):
         create_token(actor=acting(campus.leader), name="theirs", user=campus.student)
