@@ -1,5 +1,6 @@
 """Where allauth hands over to Tenure, whichever way someone signs in."""
 
+from datetime import timedelta
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
@@ -7,6 +8,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from tenants.lifecycle.people import signed_in
@@ -18,6 +20,11 @@ from tenants.org.models import User
 def turn_away(request: HttpRequest, error: TenureError) -> HttpResponse:
     messages.error(request, error.message)
     return redirect(settings.LOGIN_URL)
+
+
+def fix_end(request: HttpRequest) -> None:
+    """Django counts a session's age from its last change, so one that is kept busy would never end."""
+    request.session.set_expiry(timezone.now() + timedelta(seconds=settings.SESSION_COOKIE_AGE))
 
 
 class AccountAdapter(DefaultAccountAdapter):
@@ -41,6 +48,10 @@ class AccountAdapter(DefaultAccountAdapter):
         except TenureError as error:
             return turn_away(request, error)
         return None
+
+    def login(self, request: HttpRequest, user: User) -> None:
+        super().login(request, user)
+        fix_end(request)
 
     def set_password(self, user: User, password: str) -> None:
         profiles.set_password(user, password)

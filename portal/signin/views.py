@@ -9,12 +9,18 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from portal.signin import passwords
+from portal.signin.adapter import fix_end
 
 
 class SignIn(views.LoginView):
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         provider = settings.TENURE_OIDC_NAME if settings.TENURE_OIDC_ISSUER else ""
         return super().get_context_data(provider_name=provider, mails_links=passwords.site_mails_links(), **kwargs)
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        response = super().form_valid(form)
+        fix_end(self.request)  # again: allauth's form has just replaced the end by an age
+        return response
 
 
 class AskForLink(views.PasswordResetView):

@@ -1,11 +1,14 @@
 import base64
 import hashlib
+from datetime import timedelta
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import requests
+import time_machine
 from django.core.management import CommandError, call_command
 from django.test import Client
+from django.utils import timezone
 
 from portal.local.processes import free_port
 from portal.signin import claims
@@ -15,7 +18,7 @@ from tenants.org.actions.roles import map_group
 from tenants.org.actions.tree import set_personal_parent
 from tenants.org.errors import Forbidden
 from tenants.org.models import Membership, Tenant, User
-from tests.portal.signin.steps import shown, who
+from tests.portal.signin.steps import give_password, shown, try_password, who
 
 STUDENT, NEW = "student@example.edu", "new@example.edu"
 pytestmark = pytest.mark.usefixtures("campus")
@@ -30,6 +33,18 @@ def test_an_invited_person_gets_their_roles_and_the_name_from_the_provider(provi
 
     assert (who(client), roles(STUDENT)) == (STUDENT, {("Vision Lab", "member")})
     assert User.objects.get(email=STUDENT).name == "Sam Sample"
+
+
+@pytest.mark.parametrize("way", ["provider", "password"])
+def test_a_sign_in_ends_on_time_however_the_session_is_used(provider, campus, way):
+    give_password(campus.student)
+    client, start = provider.sign_in("s1", STUDENT) if way == "provider" else try_password(STUDENT), timezone.now()
+
+    with time_machine.travel(start + timedelta(hours=11)):
+        client.get("/accounts/oidc/")  # which writes to the session, and need never be finished
+        assert who(client) == STUDENT
+    with time_machine.travel(start + timedelta(hours=12, minutes=1)):
+        assert who(client) is None
 
 
 def test_the_code_is_exchanged_with_pkce_and_comes_back_to_the_site_address(provider, client, settings, monkeypatch):
