@@ -15,6 +15,7 @@ from tenants.org.errors import BadInput, RuleBroken
 from tenants.org.locks import lock_tree
 from tenants.org.models import Tenant
 from tenants.org.pushes import needs_push
+from tenants.schedulers import installed
 
 MOST_AT_ONCE = 500
 
@@ -30,12 +31,14 @@ def adopt_namespaces(*, actor: Actor, cluster: Cluster, tenant: Tenant, uids: Co
     seen = {row.uid: row for row in cluster.other_namespaces.filter(uid__in=uids).exclude(uid="")}
     taken = cluster.namespaces.filter(name__in=[row.name for row in seen.values()]).select_related("tenant")
     known = {row.name: row for row in taken}
-    adopted = []
+    adopted, of_schedulers = [], set(installed.homes(cluster))
     for uid in dict.fromkeys(uids):
         if uid not in seen:
             raise RuleBroken(f"{cluster} has no unmanaged namespace with the UID {uid[:40]}. List again.", field="uids")
         if names.is_reserved(cluster, name := seen[uid].name):
             raise RuleBroken(f"{name} is a system or platform namespace, which no tenant can have.", field="uids")
+        if name in of_schedulers:
+            raise RuleBroken(f"{name} is YuniKorn's. A tenant that had it could then edit every queue.", field="uids")
         if row := known.get(name):
             raise RuleBroken(f"{row.tenant} already has {name} in Tenure. Move or release that.", field="uids")
         row = Namespace.objects.create(

@@ -19,6 +19,7 @@ from tenants.org.errors import Unavailable
 from tenants.quota.ledger import reader
 from tenants.quota.resources import PODS
 from tenants.quota.sizes import Size
+from tenants.schedulers import installed
 
 _OWN_RULES = adapter.NETWORK_POLICY, adapter.LIMIT_RANGE, Kind("v1", "ResourceQuota", "resourcequotas")
 
@@ -30,7 +31,8 @@ def unmanaged(actor: Actor) -> QuerySet[OtherNamespace]:
 def adoptable(actor: Actor, cluster: Cluster) -> QuerySet[OtherNamespace]:
     # One that was adopted a moment ago keeps its row here until the observer has seen our labels on it.
     ours = cluster.namespaces.filter(is_foreign=False).values("name")
-    return unmanaged(actor).filter(cluster=cluster).exclude(names.reserved(cluster)).exclude(name__in=ours)
+    barred = names.reserved(cluster) | Q(name__in=ours) | Q(name__in=installed.homes(cluster))
+    return unmanaged(actor).filter(cluster=cluster).exclude(barred)
 
 
 def present_use(cluster: Cluster, rows: Collection[OtherNamespace]) -> dict[str, Size | None]:

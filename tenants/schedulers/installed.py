@@ -1,14 +1,22 @@
 """Whether a cluster has the scheduler that is asked for, and can take Tenure's queues."""
 
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from tenants.clusters.adapter import ClusterError, Unreachable
+from tenants.clusters.models import Cluster
 from tenants.clusters.queries import api_of
 from tenants.org.errors import RuleBroken, Unavailable
 from tenants.schedulers import kueue, queries
 from tenants.schedulers.models import Queueing, Scheduler
 from tenants.schedulers.yunikorn import queues
 from tenants.schedulers.yunikorn.live import Configuration, Rest
+
+
+def homes(cluster: Cluster) -> QuerySet[Queueing, str]:
+    """The namespace of YuniKorn's document, while Tenure's queues are in it. No tenant may have that."""
+    in_use = Q(scheduler=Scheduler.YUNIKORN) | Q(holder=Scheduler.YUNIKORN)
+    return Queueing.objects.filter(in_use, cluster=cluster).values_list("yunikorn_namespace", flat=True)
 
 
 def check(row: Queueing) -> None:

@@ -11,6 +11,7 @@ from tenants.org.access import SYSTEM
 from tenants.org.errors import BadInput, RuleBroken
 from tenants.quota.ledger.connection import redis
 from tenants.quota.ledger.layout import prefix
+from tenants.schedulers.models import Queueing
 from tests.cast import pod
 from tests.tenants.namespaces.samples import adopted, granted, unmanaged
 
@@ -27,6 +28,17 @@ def test_system_and_platform_namespaces_are_neither_listed_nor_adopted(campus):
             adopt(campus, fine.uid, unmanaged(campus.cluster, name).uid)
     assert list(surveys.adoptable(SYSTEM, campus.cluster)) == [fine]
     assert not Namespace.objects.filter(adopted=True)
+
+
+@pytest.mark.parametrize("role", ["scheduler", "holder"])
+def test_the_namespace_that_holds_every_queue_is_given_to_no_tenant(campus, role):
+    home = unmanaged(campus.cluster, "yunikorn")
+    assert list(surveys.adoptable(SYSTEM, campus.cluster)) == [home]
+    Queueing.objects.create(cluster=campus.cluster, **{role: "yunikorn"})
+
+    with pytest.raises(RuleBroken, match="could then edit every queue"):
+        adopt(campus, home.uid)
+    assert list(surveys.adoptable(SYSTEM, campus.cluster)) == []
 
 
 def test_an_unknown_uid_or_a_second_adoption_is_refused(campus):
