@@ -88,6 +88,13 @@ groups:
         annotations:
           summary: "Changes, removed roles among them, are not reaching {{ $labels.cluster_name }}."
           runbook: docs/runbooks.md#tenureclusterbehind
+      - alert: TenureSchedulingBehind
+        expr: max by (cluster_name) (tenure_cluster_failed_parts) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Queues, fairness objects or nodes cannot be written on {{ $labels.cluster_name }}."
+          runbook: docs/runbooks.md#tenureschedulingbehind
       - alert: TenureNamespacesNeedAttention
         expr: max by (cluster_name) (tenure_cluster_failed_namespaces + tenure_cluster_unknown_namespaces) > 0
         for: 15m

@@ -21,6 +21,7 @@ from tenants.sync.health import ClusterHealth
 _OF_A_CLUSTER: dict[str, tuple[str, Callable[[ClusterHealth], float]]] = {
     "enforcing": ("Its webhooks are in place and proved.", lambda c: c.cluster.webhooks == Webhooks.ENFORCING),
     "push_failing": ("The last push to it failed.", lambda c: bool(c.cluster.error)),
+    "failed_parts": ("Of its queues, fairness objects and nodes, those not written.", lambda c: len(c.failed_parts)),
     "observed": ("The observer's watches of it are alive.", lambda c: c.observer.alive),
     "counted": ("Its ledger is complete, so admission can say yes.", lambda c: c.counted),
     "uncountable_kinds": ("Limited kinds that cannot be listed.", lambda c: len(c.uncountable)),

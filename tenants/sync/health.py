@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import orjson
-from django.db.models import Count, Min, Q
+from django.db.models import Count, Min, Q, Value
 from django.utils import timezone
 from redis import RedisError
 
 from tenants.clusters.models import Cluster, Webhooks
 from tenants.namespaces.models import Namespace, OtherNamespace, State
+from tenants.nodes.models import Node
 from tenants.org.access import Actor, require_operator
 from tenants.org.models import Notification, Push
 from tenants.quota.ledger import reader
 from tenants.quota.ledger.connection import redis
 from tenants.quota.resources import PODS
+from tenants.schedulers.models import Fairness, Queueing
 from tenants.sync import tallies
 
 _HEARTBEATS = "tenure:heartbeats"
@@ -42,7 +44,7 @@ class Pulse:
         return self.last_seen is not None and (timezone.now() - self.last_seen).total_seconds() < SILENT_AFTER_SECONDS
 
 
-def _pulse(at: bytes | None) -> Pulse:
+def _pulse(at: bytes | float | None) -> Pulse:
     return Pulse(datetime.fromtimestamp(float(at), UTC) if at else None)
 
 
@@ -62,6 +64,7 @@ class ClusterHealth:
     observer: Pulse
     counted: bool  # the ledger is complete, so admission can say yes
     uncountable: dict[str, str]  # by kind, why
+    failed_parts: dict[str, str]  # of its queues, fairness objects and nodes, those that cannot be written, and why
     namespaces: int
     failed: int
     behind: int
@@ -70,7 +73,8 @@ class ClusterHealth:
 
     @property
     def healthy(self) -> bool:
-        troubles = self.cluster.error or self.uncountable or self.failed or self.lag_seconds > SILENT_AFTER_SECONDS
+        failures = self.cluster.error or self.uncountable or self.failed_parts or self.failed
+        troubles = failures or self.lag_seconds > SILENT_AFTER_SECONDS
         return self.cluster.webhooks == Webhooks.ENFORCING and self.observer.alive and self.counted and not troubles
 
 
@@ -78,17 +82,27 @@ class ClusterHealth:
 class Health:
     redis: bool
     worker: Pulse
+    admission: Pulse  # of the process that reported last
     lag_seconds: float  # the age of the oldest write that the ledger has yet to get
     unsent_mail: int
     clusters: list[ClusterHealth]
 
 
+def _failed_parts() -> list[tuple[int, str, str]]:
+    """Cluster, part and error. These pushes keep their errors apart from the cluster's, and hold up no namespace."""
+    queues, fairness, nodes = (
+        model._default_manager.exclude(error="").values_list("cluster", Value(part), "error")
+        for model, part in ((Queueing, "queues"), (Fairness, "fairness objects"), (Node, "nodes"))
+    )
+    return sorted(queues.union(fairness, nodes))
+
+
 def health(actor: Actor) -> Health:
     require_operator(actor, writing=False)
     try:
-        beats = redis().hgetall(_HEARTBEATS)
+        beats, latest = redis().hgetall(_HEARTBEATS), redis().zrange(tallies.SERVERS, -1, -1, withscores=True)
     except RedisError:
-        beats = None
+        beats, latest = None, []
     now = timezone.now()
 
     def pulse(service: str) -> Pulse:
@@ -111,7 +125,7 @@ def health(actor: Actor) -> Health:
     )
     backlog = {row["cluster"]: row for row in behind}
     unknown = list(OtherNamespace.objects.filter(was_ours=True).order_by("name").values_list("cluster", "name"))
-    clusters = []
+    clusters, failed_parts = [], _failed_parts()
     for cluster in Cluster.objects.order_by("name"):
         reading = reader.read(cluster.name) if beats is not None else reader.Reading()
         row = backlog.get(cluster.pk)
@@ -121,6 +135,7 @@ def health(actor: Actor) -> Health:
                 observer=pulse(observer_of(cluster.name)),
                 counted=reading.counts(PODS),
                 uncountable=reading.problems,
+                failed_parts={part: error for pk, part, error in failed_parts if pk == cluster.pk},
                 namespaces=totals.get(cluster.pk, 0),
                 failed=row["failed"] if row else 0,
                 behind=row["behind"] if row else 0,
@@ -131,6 +146,7 @@ def health(actor: Actor) -> Health:
     return Health(
         redis=beats is not None,
         worker=pulse(WORKER),
+        admission=_pulse(latest[0][1] if latest else None),
         lag_seconds=age(Push.objects.aggregate(oldest=Min("created_at"))["oldest"]),
         unsent_mail=Notification.objects.exclude(mail_due_at=None).count(),
         clusters=clusters,

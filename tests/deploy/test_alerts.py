@@ -37,6 +37,7 @@ def test_each_alert_fires_for_its_own_fault_and_no_other(tmp_path):
         ("TenureLedgerIncomplete", {"tenure_cluster_counted": "0"}),
         ("TenureNotEnforcing", {"tenure_cluster_enforcing": "0"}),
         ("TenureClusterBehind", {"tenure_cluster_push_failing": "1"}),
+        ("TenureSchedulingBehind", {"tenure_cluster_failed_parts": "1"}),
         ("TenureNamespacesNeedAttention", {"tenure_cluster_unknown_namespaces": "1"}),
         ("TenureWebErrors", {'tenure_http_seconds_count{status="5xx"}': "0+10"}),
         ("TenureMailStuck", {"tenure_unsent_mail": "3"}),

@@ -37,7 +37,7 @@ def examine(state: ClusterHealth, has_redis: bool) -> Iterator[Finding]:
         is_on = _is_switched_on(api)
         yield _permissions(api, is_on)
         yield _webhooks(api, cluster) if is_on else Finding("Webhooks", "They are switched off.", APPLY)
-        yield _pushes(state)
+        yield pushes(state)
         if has_redis:
             yield _ledger(api, state)
     except InvalidToken:
@@ -121,9 +121,14 @@ def _mend_reach(answer: str) -> str:
     return APPLY
 
 
-def _pushes(state: ClusterHealth) -> Finding:
+def pushes(state: ClusterHealth) -> Finding:
     if state.cluster.error:
         return Finding("Pushes", f"The last one failed: {state.cluster.error}", "Mend that. Workers keep trying.")
+    if state.failed_parts:
+        found = some([f"Its {part} cannot be written: {why}" for part, why in state.failed_parts.items()])
+        return Finding(
+            "Pushes", found, "Mend that; Scheduling and Nodes in the dashboard say more. Workers keep trying."
+        )
     if state.lag_seconds > SILENT_AFTER_SECONDS:
         found = f"{state.behind} namespaces wait, the oldest for {state.lag_seconds:.0f} s."
         return Finding("Pushes", found, "See that a worker runs, with more threads than there are clusters.")

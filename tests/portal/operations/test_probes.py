@@ -12,8 +12,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from portal.local.processes import LOOPBACK, free_port
 from portal.operations import signs
 from portal.operations.probes import Probes
+from tenants.nodes.models import Node
+from tenants.org.access import SYSTEM
 from tenants.quota.ledger.connection import redis
-from tenants.sync import health
+from tenants.schedulers.models import Fairness, Queueing
+from tenants.sync import health, tallies
+from tenants.sync.doctor import cluster as doctor
 
 
 @pytest.fixture
@@ -112,6 +116,37 @@ def test_metrics_follow_the_state_of_things(campus, client, scrape):
 
     health.beat(health.observer_of("main"), at=time.time() - 31)
     assert scrape()["cluster_observed main"] == 0
+
+
+@pytest.mark.parametrize(
+    ("model", "more", "part"),
+    [(Queueing, {}, "queues"), (Fairness, {}, "fairness objects"), (Node, {"name": "gpu-1"}, "nodes")],
+)
+def test_a_failed_push_of_queues_fairness_or_nodes_shows_in_health_metrics_and_doctor(
+    campus, scrape, model, more, part
+):
+    def seen():
+        [state] = health.health(SYSTEM).clusters
+        return state.healthy, scrape()["cluster_failed_parts main"], doctor.pushes(state)
+
+    campus.sync()
+    health.beat(health.observer_of("main"))
+    model.objects.create(cluster=campus.cluster, **more)
+    healthy, failed, finding = seen()
+    assert (healthy, failed, finding.is_fault) == (True, 0, False)
+
+    model.objects.update(error="the site forbids this")
+    healthy, failed, finding = seen()
+    assert (healthy, failed, finding.is_fault) == (False, 1, True)
+    assert f"Its {part} cannot be written: the site forbids this" in finding.found
+
+
+def test_health_says_when_admission_was_last_heard_from(db):
+    assert not health.health(SYSTEM).admission.alive
+    redis().zadd(tallies.SERVERS, {"gone": time.time() - 31})
+    assert not health.health(SYSTEM).admission.alive
+    redis().zadd(tallies.SERVERS, {"running": time.time()})
+    assert health.health(SYSTEM).admission.alive
 
 
 def test_what_cannot_be_read_is_left_out_of_the_metrics(campus, scrape, database_down, redis_down):
