@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
 import orjson
 import urllib3
@@ -73,30 +73,31 @@ class Kubernetes:
         self.server = server.rstrip("/")
         self.heard: dict[Kind, float] = {}  # when a watch of each kind last showed life
         self._authorization = f"Bearer {token}"
-        # The client's transport without its models, which would take longer than the API server does.
-        self._transport = rest.RESTClientObject(
-            Configuration(host=self.server, ca_cert_data=ca, retries=False, connection_pool_maxsize=32, no_proxy="")
+        # The client's connections without its models, which would take longer than the API server does.
+        configuration = Configuration(
+            host=self.server, ca_cert_data=ca, retries=False, connection_pool_maxsize=32, no_proxy=""
         )
+        self._pool = rest.RESTClientObject(configuration).pool_manager.connection_from_url(self.server)
+        self._base = urlsplit(self.server).path
 
     @contextlib.contextmanager
     def _open(
         self, method: str, path: str, query: dict[str, Any], body: Any = None, content_type: str = "application/json"
     ) -> Iterator[Any]:
-        from kubernetes.client import ApiException
-
         headers = {"Authorization": self._authorization, "Content-Type": content_type, "User-Agent": FIELD_MANAGER}
         if shape := query.pop("as", None):
             headers["Accept"] = f"application/json;as={shape};g=meta.k8s.io;v=v1"
-        url = self.server + path + (f"?{urlencode(query)}" if query else "")
-        read_seconds = WATCH_SECONDS + 5 if "watch" in query else READ_SECONDS
+        url = self._base + path + (f"?{urlencode(query)}" if query else "")
+        timeout = urllib3.Timeout(connect=CONNECT_SECONDS, read=WATCH_SECONDS + 5 if "watch" in query else READ_SECONDS)
+        text = None if body is None else orjson.dumps(body)
         try:
-            response = self._transport.request(
-                method, url, headers, body, _request_timeout=(CONNECT_SECONDS, read_seconds)
-            ).response
+            response = self._pool.urlopen(
+                method, url, text, headers, redirect=False, timeout=timeout, preload_content=False
+            )
             if response.status >= 300:
                 raise _error(response.status, response.data)
             yield response
-        except (urllib3.exceptions.HTTPError, ApiException, OSError, orjson.JSONDecodeError) as error:
+        except (urllib3.exceptions.HTTPError, OSError, orjson.JSONDecodeError) as error:
             raise Unreachable(f"{self.server} did not answer as an API server: {error}") from error
 
     def call(
@@ -117,8 +118,8 @@ class Kubernetes:
         """Server-side apply, taking over any field that we state. `uid` or `resourceVersion` make it conditional."""
         metadata = body["metadata"] | preconditions
         path = kind.path(metadata.get("namespace", ""), metadata["name"])
-        text = orjson.dumps(body | {"metadata": metadata})
-        return self.call("PATCH", path, text, "application/apply-patch+yaml", fieldManager=FIELD_MANAGER, force="true")
+        body = body | {"metadata": metadata}
+        return self.call("PATCH", path, body, "application/apply-patch+yaml", fieldManager=FIELD_MANAGER, force="true")
 
     def patch(self, kind: Kind, name: str, namespace: str, patch: Object, subresource: str = "") -> Object:
         path = kind.path(namespace, name) + (f"/{subresource}" if subresource else "")

@@ -14,7 +14,7 @@ from tenants.org import audit
 from tenants.org.access import Actor, Right, require, require_operator
 from tenants.org.errors import BadInput, RuleBroken
 from tenants.org.locks import lock_tree
-from tenants.org.models import Tenant
+from tenants.org.models import AuditEntry, Tenant
 from tenants.org.pushes import needs_push
 
 CLOSED_FOR = timedelta(days=7)
@@ -54,6 +54,39 @@ def without(chosen: Collection[str]) -> list[str]:
     return [rail for rail in GuardRail.values if rail not in chosen]
 
 
+class Making:
+    """New namespaces on one cluster, checked one by one and stored together. The caller holds the lock."""
+
+    def __init__(self, actor: Actor, cluster: Cluster, all_names: Collection[str]) -> None:
+        self.actor, self.cluster = actor, cluster
+        self._taken, self._defaults = names.taken(cluster, all_names), profiles.defaults_on(cluster)
+        self._made: list[Namespace] = []
+
+    def add(self, tenant: Tenant, name: str, mode: str, profile: Profile | None = None) -> Namespace:
+        """With no profile it gets the one that is the default nearest above it, if any is."""
+        require(self.actor, Right.MANAGE, tenant)
+        _check_mode(mode)
+        if mode == Mode.OBSERVE:
+            require_operator(self.actor)  # it would lift the tenant's quota
+        check_staying(self.cluster)
+        names.check(self.cluster, name, tenant.slug, self._taken)
+        if profile:
+            profiles.check_offered(profile, tenant, self.cluster)
+        profile = profile or next((self._defaults[pk] for pk in reversed(tenant.lineage) if pk in self._defaults), None)
+        self._taken.add(name)
+        self._made.append(Namespace(tenant=tenant, cluster=self.cluster, name=name, mode=mode, profile=profile))
+        return self._made[-1]
+
+    def store(self) -> None:
+        def entry(row: Namespace) -> AuditEntry:
+            new = {"mode": row.mode} | ({"profile": row.profile.name} if row.profile else {})
+            return audit.entry(self.actor, "namespace.created", row.tenant, subject(row), new=new)
+
+        Namespace.objects.bulk_create(self._made, batch_size=1000)
+        AuditEntry.objects.bulk_create(map(entry, self._made), batch_size=1000)
+        needs_push()
+
+
 @transaction.atomic
 def create_namespace(
     *,
@@ -64,21 +97,10 @@ def create_namespace(
     mode: str = Mode.ENFORCE,
     profile: Profile | None = None,
 ) -> Namespace:
-    """With no profile it gets the one that is the default nearest above it, if any is."""
     lock_tree(tenant, cluster)
-    require(actor, Right.MANAGE, tenant)
-    _check_mode(mode)
-    if mode == Mode.OBSERVE:
-        require_operator(actor)  # it would lift the tenant's quota
-    check_staying(cluster)
-    names.check(cluster, name, tenant.slug)
-    if profile:
-        profiles.check_offered(profile, tenant, cluster)
-    profile = profile or profiles.default_for(tenant, cluster)
-    namespace = Namespace.objects.create(tenant=tenant, cluster=cluster, name=name, mode=mode, profile=profile)
-    new = {"mode": mode} | ({"profile": profile.name} if profile else {})
-    audit.record(actor, "namespace.created", tenant, subject(namespace), new=new)
-    needs_push()
+    making = Making(actor, cluster, [name])
+    namespace = making.add(tenant, name, mode, profile)
+    making.store()
     return namespace
 
 

@@ -1,5 +1,7 @@
 """Which names a new namespace may have."""
 
+from collections.abc import Collection, Container
+
 from django.db.models import Q
 
 from tenants.clusters.models import Cluster
@@ -21,20 +23,26 @@ def reserved(cluster: Cluster) -> Q:
     return Q(name__in=[*_RESERVED, *cluster.platform_namespaces]) | Q(name__regex=f"^({'|'.join(_RESERVED_PREFIXES)})")
 
 
-def _is_taken(cluster: Cluster, name: str) -> bool:
-    return cluster.namespaces.filter(name=name).exists() or cluster.other_namespaces.filter(name=name).exists()
+def taken(cluster: Cluster, among: Collection[str]) -> set[str]:
+    """Has each of these names that is in use, and may have others."""
+    # A database takes only so many parameters, and past a few hundred it is as quick to read every name.
+    only = Q(name__in=among) if len(among) < 500 else Q()
+    ours, others = (
+        rows.filter(only).values_list("name", flat=True) for rows in (cluster.namespaces, cluster.other_namespaces)
+    )
+    return set(ours.union(others))
 
 
 def suggest(cluster: Cluster, text: str) -> str:
     """A valid, free name that resembles the text."""
     stem = free_label(text, lambda _: False, "namespace")
     stem = f"ns-{stem}" if f"{stem}-".startswith(_RESERVED_PREFIXES) else stem
-    return free_label(stem, lambda name: is_reserved(cluster, name) or _is_taken(cluster, name), "namespace")
+    return free_label(stem, lambda name: is_reserved(cluster, name) or name in taken(cluster, [name]), "namespace")
 
 
-def check(cluster: Cluster, name: str, tenant_slug: str) -> None:
+def check(cluster: Cluster, name: str, tenant_slug: str, in_use: Container[str]) -> None:
     if not DNS_LABEL.fullmatch(name):
         raise BadInput(f"{DNS_LABEL_HINT} {suggest(cluster, name[:100])} would do.", field="name")
-    if (barred := is_reserved(cluster, name)) or _is_taken(cluster, name):
+    if (barred := is_reserved(cluster, name)) or name in in_use:
         other = suggest(cluster, f"{tenant_slug[:30]}-{name}")
         raise RuleBroken(f"{name} is {'reserved' if barred else 'taken'} on {cluster}. {other} is free.", field="name")

@@ -8,13 +8,19 @@ from tenants.org.access import Actor, Right
 from tenants.org.models import AuditEntry, Tenant
 
 
+def entry(
+    actor: Actor, action: str, tenant: Tenant | None, subject: object = None, *, old: Any = None, new: Any = None
+) -> AuditEntry:
+    """Not yet stored. Everyone who can read `tenant` can read the row, so it must name nothing from another branch."""
+    return AuditEntry(
+        actor=str(actor), action=action, tenant=tenant, subject=str(subject or tenant)[:400], old=old, new=new
+    )
+
+
 def record(
     actor: Actor, action: str, tenant: Tenant | None, subject: object = None, *, old: Any = None, new: Any = None
 ) -> None:
-    """Everyone who can read `tenant` can read the row, so it must name nothing from another branch."""
-    AuditEntry.objects.create(
-        actor=str(actor), action=action, tenant=tenant, subject=str(subject or tenant)[:400], old=old, new=new
-    )
+    entry(actor, action, tenant, subject, old=old, new=new).save()
 
 
 def entries(actor: Actor, under: Tenant | None = None) -> QuerySet[AuditEntry]:

@@ -12,6 +12,7 @@ from tenants.org.models import Push, Tenant
 from tenants.org.store import redis
 
 log = logging.getLogger(__name__)
+WAITING_SECONDS = 3  # after which a message is taken for lost
 
 
 def needs_push(namespaces_under: Tenant | None = None) -> None:
@@ -34,7 +35,7 @@ def waiting_key(task: str, arguments: Sequence[object]) -> str:
 def wake(task: str, *arguments: object) -> None:
     """Send a worker a message, unless the same one is waiting. Losing it only costs time: the sweep finds the work."""
     try:
-        if redis().set(waiting_key(task, arguments), 1, nx=True, ex=3):
+        if redis().set(waiting_key(task, arguments), 1, nx=True, ex=WAITING_SECONDS):
             current_app.send_task(task, arguments, ignore_result=True)
     except (OperationalError, RedisError) as error:
         log.warning("Redis did not take the message %s, so its work waits for the next sweep: %s", task, error)

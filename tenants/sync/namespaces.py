@@ -1,6 +1,7 @@
 """Pushing the namespaces that are behind, and recording what the cluster confirmed."""
 
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from typing import Any
 
@@ -23,26 +24,46 @@ from tenants.sync.reconcile import Outcome, Reconciler
 from tenants.sync.topics.every import TOPICS
 from tenants.sync.turns import retry_time
 
-BATCH, THREADS = 48, 8
+BATCH, THREADS, TURN_SECONDS = 24, 12, 2
 FOREIGN = "The cluster has a namespace of this name that is not Tenure's. Delete this one and pick another name."
 REPLACED = "The namespace that was adopted is gone, and another has its name. Release this one, then adopt that."
 UNPROVED = "Waiting until the cluster is proved to reach admission. An operator can see why it is not."
 DELETED_OUTSIDE = "Someone deleted it in the cluster. It will be made again, empty, once it is gone."
+
+_Sent = tuple[Namespace, Future[Outcome], str]  # with what it is waiting for
 
 
 def due(cluster: Cluster, now: datetime) -> Namespaces:
     return Namespace.objects.behind().filter(Q(retry_at=None) | Q(retry_at__lte=now), cluster=cluster)
 
 
-def push_batch(cluster: Cluster) -> None:
-    """Newest first, so that one person's change does not queue behind an import. Raises Unreachable."""
+def push(cluster: Cluster) -> None:
+    """For a turn's length at most, so that the cluster's other work is not kept waiting. Raises Unreachable.
+
+    The next batch is sent before the last is recorded, so the cluster never waits for the database.
+    """
+    until, pool = time.monotonic() + TURN_SECONDS, ThreadPoolExecutor(THREADS)
+    try:
+        batch = _send(cluster, pool, [])
+        while batch:
+            more = len(batch) == BATCH and time.monotonic() < until
+            following = _send(cluster, pool, [row.pk for row, *_ in batch]) if more else []
+            _finish(cluster, batch)
+            batch = following
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _send(cluster: Cluster, pool: ThreadPoolExecutor, under_way: list[int]) -> list[_Sent]:
+    """Newest first, so that one person's change does not queue behind an import."""
     now, api = timezone.now(), api_of(cluster)
-    batch = list(due(cluster, now).select_related("tenant", "profile").order_by("-wanted_at")[:BATCH])
+    waiting = due(cluster, now).exclude(pk__in=under_way)
+    batch = list(waiting.select_related("tenant", "profile").order_by("-wanted_at")[:BATCH])
     release.carry_on(api, [row for row in batch if row.release_asked_at])
     batch = [row for row in batch if not row.release_asked_at]
     # Every move ends in a push, so this one check covers all the ways of leaving a grant's subtree.
     if not batch or drop_ungranted(batch):
-        return
+        return []
     owners = policy.owners(Ledger(cluster.name), [row.name for row in batch])
     if any(owners.get(row.name) != (row.tenant_id, bool(row.delete_asked_at)) for row in batch if not row.is_foreign):
         push_ledger(cluster)
@@ -64,18 +85,18 @@ def push_batch(cluster: Cluster) -> None:
             own["metadata"].setdefault("annotations", {}).update(more.annotations)
         return Reconciler(api, row, own).run(manifests.guard_rails(row, cluster), access, may_open=not wait(row))
 
-    pool = ThreadPoolExecutor(THREADS)
-    try:
-        outcomes = list(pool.map(reconcile, batch))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return [(row, pool.submit(reconcile, row), wait(row)) for row in batch]
+
+
+def _finish(cluster: Cluster, batch: list[_Sent]) -> None:
+    done = [(row, sending.result(), wait) for row, sending, wait in batch]
     with transaction.atomic():
         lock_tree()
-        for row, outcome in zip(batch, outcomes, strict=True):
-            _record(row, outcome, wait(row))
-    for row, outcome in zip(batch, outcomes, strict=True):
+        for row, outcome, wait in done:
+            _record(row, outcome, wait)
+    for row, outcome, _ in done:
         if row.delete_asked_at:
-            deletion.carry_on(api, row, outcome)
+            deletion.carry_on(api_of(cluster), row, outcome)
 
 
 def _record(row: Namespace, outcome: Outcome, wait: str) -> None:

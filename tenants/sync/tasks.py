@@ -41,7 +41,7 @@ def _take_message(task: Task, args: Sequence[object], **_: object) -> None:
 @shared_task(name="tenure.dispatch")
 def dispatch() -> None:
     """Take committed writes to every ledger, and wake the clusters that have work. It waits on no cluster."""
-    drain("dispatch", Push.objects.exists, _dispatch_once, gather_seconds=0.15)
+    drain("dispatch", Push.objects.exists, _dispatch_once, stream=waiting_key("tenure.dispatch", []))
 
 
 def _dispatch_once() -> None:
@@ -70,7 +70,7 @@ def _has_work(cluster: Cluster) -> bool:
     now = timezone.now()
     if cluster.leaving:
         return cluster.retry_at is None or cluster.retry_at <= now
-    own = enforcement.is_due(cluster, now) or namespaces.due(cluster, now).exists()
+    own = namespaces.due(cluster, now).exists() or enforcement.is_due(cluster, now)
     return own or any(topic.is_due(cluster, now) for topic in TOPICS)
 
 
@@ -83,7 +83,10 @@ def _wake_clusters() -> None:
 def push_cluster(cluster_id: int) -> None:
     """One worker thread at a time serves a cluster, so one that does not answer holds up no other."""
     rows = Cluster.objects.filter(pk=cluster_id)
-    drain(f"cluster:{cluster_id}", lambda: any(map(_has_work, rows.all())), lambda: _push_once(rows.get()))
+    stream = waiting_key("tenure.push_cluster", [cluster_id])
+    drain(
+        f"cluster:{cluster_id}", lambda: any(map(_has_work, rows.all())), lambda: _push_once(rows.get()), stream=stream
+    )
 
 
 def _push_once(cluster: Cluster) -> None:
@@ -96,7 +99,7 @@ def _push_once(cluster: Cluster) -> None:
         for topic in TOPICS:
             if topic.is_due(cluster, timezone.now()):
                 topic.push(cluster)
-        namespaces.push_batch(cluster)
+        namespaces.push(cluster)
     except Unreachable as error:
         retry_at = enforcement.note_failure(cluster, error)
         with transaction.atomic():

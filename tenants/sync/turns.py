@@ -10,9 +10,11 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 from redis import RedisError
 
+from tenants.org.pushes import WAITING_SECONDS
 from tenants.org.store import redis
 
 LOCK_SECONDS = 6
+GATHER_SECONDS = 0.2
 
 
 @contextlib.contextmanager
@@ -38,20 +40,28 @@ def turn(key: str) -> Iterator[str | None]:
             lock.release()
 
 
-def drain(name: str, has_work: Callable[[], bool], step: Callable[[], None], gather_seconds: float = 0) -> None:
+def drain(name: str, has_work: Callable[[], bool], step: Callable[[], None], *, stream: str = "") -> None:
     """Do steps until no work is left, unless another worker is at it.
 
     That worker looks again after giving up its turn, so work that it was woken for meanwhile is never dropped.
-    Steps start at least `gather_seconds` apart, so that under a stream of writes each step serves many.
+    `stream` is the waiting key of a task that every write wakes. Its steps are spaced out, so that each serves many
+    writes, and no message is sent for it during one.
     """
     while has_work():
         with turn(f"tenure:turn:{name}") as token:
             if token is None:
                 return
+            if not stream:
+                step()
+                continue
             started = time.monotonic()
-            step()
-            if gather_seconds and has_work():
-                time.sleep(max(0, started + gather_seconds - time.monotonic()))
+            redis().set(stream, 1, ex=WAITING_SECONDS)
+            try:
+                step()
+                if has_work():
+                    time.sleep(max(0, started + GATHER_SECONDS - time.monotonic()))
+            finally:
+                redis().delete(stream)
 
 
 def retry_time(failures: int, longest_seconds: int) -> datetime:

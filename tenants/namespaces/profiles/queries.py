@@ -1,7 +1,6 @@
 """Reads of profiles and of their grants."""
 
 from django.db.models import Count, Q, QuerySet
-from django.db.models.functions import Length
 
 from tenants.clusters.models import Cluster
 from tenants.namespaces.models import Profile, ProfileGrant
@@ -42,8 +41,8 @@ def check_offered(profile: Profile, tenant: Tenant, cluster: Cluster) -> None:
         )
 
 
-def default_for(tenant: Tenant, cluster: Cluster) -> Profile | None:
+def defaults_on(cluster: Cluster) -> dict[int, Profile]:
+    """What new namespaces start with, by the tenant at the top of each subtree."""
     here = Q(profile__cluster=None) | Q(profile__cluster=cluster)
-    defaults = ProfileGrant.objects.filter(here, is_default=True, tenant__in=tenant.lineage)
-    nearest = defaults.select_related("profile").order_by(Length("tenant__path").desc()).first()
-    return nearest.profile if nearest else None
+    rows = ProfileGrant.objects.filter(here, is_default=True).prefetch_related("profile")
+    return {grant.tenant_id: grant.profile for grant in rows}

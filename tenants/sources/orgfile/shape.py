@@ -48,10 +48,7 @@ class Shape:
         for entry in self.entries:
             with at(entry.line):
                 self.work.tenants[entry] = self._place(entry, reserved)
-        for entry in self.entries:
-            for wanted in entry.namespaces:
-                with at(wanted.line):
-                    self._namespace(entry, wanted)
+        self._place_namespaces()
         self._leftovers(places)
         for entry, old in old_names.items():
             with at(entry.line):
@@ -93,15 +90,27 @@ class Shape:
             work.note(Verb.CHANGE, "tenant", entry.place, "moved here")
         return tenant
 
-    def _namespace(self, entry: Entry, wanted: NamespaceEntry) -> None:
-        work, tenant, cluster = self.work, self.work.tenants[entry], self.work.cluster(wanted.cluster)
-        namespace, what = self.namespaces.get((wanted.cluster, wanted.name)), f"{wanted.name} on {cluster}"
-        if namespace is None:
-            self.namespaces[wanted.cluster, wanted.name] = namespaces.create_namespace(
-                actor=work.actor, tenant=tenant, cluster=cluster, name=wanted.name, mode=wanted.mode or Mode.ENFORCE
-            )
-            work.note(Verb.ADD, "namespace", entry.place, what)
-            return
+    def _place_namespaces(self) -> None:
+        work, listed = self.work, [(entry, wanted) for entry in self.entries for wanted in entry.namespaces]
+        new = [wanted.name for _, wanted in listed if (wanted.cluster, wanted.name) not in self.namespaces]
+        making: dict[str, namespaces.Making] = {}
+        for entry, wanted in listed:
+            with at(wanted.line):
+                cluster, identity = work.cluster(wanted.cluster), (wanted.cluster, wanted.name)
+                what = f"{wanted.name} on {cluster}"
+                if identity in self.namespaces:
+                    self._change_namespace(entry, wanted, self.namespaces[identity], what)
+                    continue
+                if cluster.name not in making:
+                    making[cluster.name] = namespaces.Making(work.actor, cluster, new)
+                mode = wanted.mode or Mode.ENFORCE
+                self.namespaces[identity] = making[cluster.name].add(work.tenants[entry], wanted.name, mode)
+                work.note(Verb.ADD, "namespace", entry.place, what)
+        for each in making.values():
+            each.store()
+
+    def _change_namespace(self, entry: Entry, wanted: NamespaceEntry, namespace: Namespace, what: str) -> None:
+        work, tenant = self.work, self.work.tenants[entry]
         if namespace.delete_asked_at:
             work.note(Verb.KEEP, "namespace", entry.place, f"{what} is being deleted, and the file does not restore it")
         if namespace.tenant_id != tenant.pk:
