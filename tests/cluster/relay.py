@@ -6,7 +6,7 @@ import socket
 import threading
 from collections import Counter
 
-from portal.local.processes import LOOPBACK, listening
+from portal.local.processes import LOOPBACK
 
 
 class Relay:
@@ -14,6 +14,7 @@ class Relay:
         self.listener = socket.create_server((LOOPBACK, port), backlog=256)
         self.port = self.listener.getsockname()[1]
         self.connections = Counter()
+        self.in_use = None  # the target that was last sent anything
         self._targets, self._open, self._silent = itertools.cycle(targets), [], set()
 
     def __enter__(self):
@@ -34,16 +35,22 @@ class Relay:
         with contextlib.suppress(OSError):
             while True:
                 client, _ = self.listener.accept()
-                target = next(port for port in itertools.islice(self._targets, 100) if listening(port))
-                server = socket.create_connection((LOOPBACK, target))
+                target, server = self._connect()
                 self.connections[target] += 1
                 self._open += [client, server]
-                for ends in ((client, server), (server, client)):
-                    threading.Thread(target=self._carry, args=ends, daemon=True).start()
+                for way in ((client, server, target), (server, client)):
+                    threading.Thread(target=self._carry, args=way, daemon=True).start()
 
-    def _carry(self, source, sink):
+    def _connect(self):
+        for target in itertools.islice(self._targets, 100):
+            with contextlib.suppress(ConnectionError):
+                return target, socket.create_connection((LOOPBACK, target))
+        raise ConnectionRefusedError
+
+    def _carry(self, source, sink, target=None):
         with contextlib.suppress(OSError):
             while data := source.recv(65536):
+                self.in_use = target or self.in_use
                 if source not in self._silent:
                     sink.sendall(data)
         with contextlib.suppress(OSError):
