@@ -73,6 +73,7 @@ PEOPLE = {
     "student@example.edu": Person("Sample Student", "member", "Vision Lab", "a member of Vision Lab"),
     "leader@example.edu": Person("Sample Group Leader", "admin", "Vision Lab", "the admin of Vision Lab"),
     "quota@example.edu": Person("Sample Quota Admin", "quota-admin", "Science", "the quota admin of Science"),
+    "finance@example.edu": Person("Sample Finance Officer", "finance", ROOT, "finance for the whole university"),
     "postdoc@example.edu": Person("Sample Postdoc", "member", "Genomics", "a member of Genomics"),
 }
 NAMESPACES = {
