@@ -97,5 +97,7 @@ def test_serve_runs_every_service_and_starts_again_one_that_dies(shell):
         children = children_of(serve)
         assert len(children) == 6
         eventually(lambda: "Ctrl-C" in serve.stdout.readline())
+        doctor = subprocess.run([*MANAGE, "doctor"], capture_output=True, text=True, **shell)
+        assert "Redis: It answers" in doctor.stdout
         os.kill(int(children[-1]), signal.SIGKILL)
         eventually(lambda: len(set(children_of(serve)) - set(children)) == 1)

@@ -9,6 +9,7 @@ from portal.local.demo import Demo
 from portal.local.processes import Processes
 from portal.local.programs import program
 from portal.local.seed.generated import SIZES
+from portal.local.services import Services
 from portal.management.stack import StackCommand
 
 
@@ -25,7 +26,7 @@ class Command(StackCommand):
     def directory(self, options: dict[str, Any]) -> Path:
         return options["dir"]
 
-    def start(self, processes: Processes, directory: Path, options: dict[str, Any]) -> None:
+    def start(self, processes: Processes, directory: Path, options: dict[str, Any]) -> Services:
         demo = Demo(processes, directory, options["port"])
         demo.start("empty" if options["empty"] else options["size"] or "sample", self.progress)
         details, say = demo.details, self.console.print
@@ -41,3 +42,4 @@ class Command(StackCommand):
         else:
             say(f"\n  {kubectl} get nodes", style="cyan")
         say(f"\n  The API token and the other details are in {directory / 'demo.json'}\n")
+        return demo.services

@@ -24,7 +24,7 @@ class Command(StackCommand):
     def directory(self, options: dict[str, Any]) -> Path:
         return settings.TENURE_DIR
 
-    def start(self, processes: Processes, directory: Path, options: dict[str, Any]) -> None:
+    def start(self, processes: Processes, directory: Path, options: dict[str, Any]) -> Services:
         host, port = options["host"], options["port"]
         admission = options["admission_host"], options["admission_port"] or urlsplit(settings.TENURE_ADMISSION_URL).port
         url = os.environ.get("TENURE_URL", f"http://{LOOPBACK}:{port}")
@@ -42,3 +42,4 @@ class Command(StackCommand):
         self.console.print(f"\nTenure is ready at {url}", style="bold green")
         self.console.print(f"Clusters must be able to reach {settings.TENURE_ADMISSION_URL}")
         self.console.print("To make the first operator: tenure createsuperuser\n")
+        return services
