@@ -1,17 +1,17 @@
 from argparse import ArgumentParser, FileType
 from typing import IO, Any
 
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 
+from portal.management.operating import OperatorCommand
 from tenants.org.access import SYSTEM
 from tenants.org.errors import TenureError
 from tenants.sources.orgfile.apply import apply
 from tenants.sources.orgfile.reading import MAX_BYTES
 
 
-class Command(BaseCommand):
+class Command(OperatorCommand):
     help = "Make the organisation match a YAML file, all or nothing, and print what changed."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=FileType("rb"), help="as `tenure export` writes it; - is standard input")

@@ -1,16 +1,16 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 
+from portal.management.operating import OperatorCommand
 from tenants.org.access import SYSTEM
 from tenants.org.models import Tenant
 from tenants.sources.orgfile.export import export
 
 
-class Command(BaseCommand):
+class Command(OperatorCommand):
     help = "Print the organisation as YAML: tenure export > organisation.yaml"
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--key", help="only the subtree of the tenant that has this key in the file")

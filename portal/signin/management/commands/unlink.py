@@ -4,12 +4,13 @@ from argparse import ArgumentParser
 from typing import Any
 
 from allauth.socialaccount.models import SocialAccount
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 
+from portal.management.operating import OperatorCommand
 from portal.signin.identities import unlink
 
 
-class Command(BaseCommand):
+class Command(OperatorCommand):
     help = "Forget which OIDC account someone is, so that their next sign-in links by verified address again."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
