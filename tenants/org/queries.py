@@ -43,7 +43,8 @@ def _memberships() -> QuerySet[Membership]:
 
 def memberships(actor: Actor) -> QuerySet[Membership]:
     """Roles held on tenants that the actor can read, and the actor's own."""
-    own = Q(user=actor.user, tenant__path__startswith=actor.confined_to or "/")
+    # Both sides name the tenant's path, so that its index serves the whole condition.
+    own = Q(user=actor.user, tenant__path__in={held.path for held in actor.held if held.namespace_id})
     return _memberships().filter(actor.within(Right.READ, "tenant") | own)
 
 
@@ -56,21 +57,21 @@ def roles_on(actor: Actor, tenant: Tenant) -> QuerySet[Membership]:
 def people(actor: Actor) -> QuerySet[User]:
     if actor.is_operator:
         return User.objects.all()
-    return User.objects.filter(Q(pk__in=memberships(actor).values("user")) | Q(pk=actor.person.pk))
+    me = User.objects.filter(pk=actor.person.pk)
+    return User.objects.filter(pk__in=me.values("pk").union(memberships(actor).values("user")))
 
 
 def operators() -> list[User]:
     return list(User.objects.filter(is_operator=True, is_active=True).order_by("email"))
 
 
-def _holding(right: Right, tenant_ids: Iterable[int]) -> QuerySet[Membership]:
-    rows = Membership.objects.in_force(timezone.now())
-    return rows.filter(tenant__in=set(tenant_ids), namespace=None, role__in=ROLES_WITH[right])
+def holding(right: Right) -> QuerySet[Membership]:
+    return Membership.objects.in_force(timezone.now()).filter(namespace=None, role__in=ROLES_WITH[right])
 
 
 def holder_ids(right: Right, tenant_ids: Iterable[int]) -> dict[int, set[int]]:
     found = defaultdict(set)
-    for tenant, user in _holding(right, tenant_ids).values_list("tenant", "user"):
+    for tenant, user in holding(right).filter(tenant__in=set(tenant_ids)).values_list("tenant", "user"):
         found[tenant].add(user)
     return found
 
@@ -78,7 +79,7 @@ def holder_ids(right: Right, tenant_ids: Iterable[int]) -> dict[int, set[int]]:
 def holders(right: Right, tenant_ids: Iterable[int]) -> dict[int, list[User]]:
     """Who holds the right on each of these tenants itself, leaving inheritance aside."""
     found: dict[int, list[User]] = defaultdict(list)
-    for row in _holding(right, tenant_ids).select_related("user").order_by("user__email"):
+    for row in holding(right).filter(tenant__in=set(tenant_ids)).select_related("user").order_by("user__email"):
         if row.user not in found[row.tenant_id]:
             found[row.tenant_id].append(row.user)
     return found
