@@ -1,16 +1,20 @@
 """Charging and closing a month of a million usage records, and keeping up with a running campus."""
 
+import os
 import random
 import resource
 import time
 from collections.abc import Callable
 from datetime import timedelta
 
+import psutil
+
 from benchmarks.rig import stack
 from benchmarks.rig.figures import show
 
-RECORDS, TENANTS, NAMESPACES, FUNDED, NODES, RUNNING = 1_000_000, 1000, 2000, 300, 100, 5000
-CHUNK = 10_000
+SCALE = 10 if os.environ.get("SIZE") == "ten-campuses" else 1
+TENANTS, NAMESPACES, FUNDED, NODES, RUNNING = (SCALE * number for number in (1000, 2000, 300, 100, 5000))
+RECORDS, CHUNK, STEADY_MINUTES = 1_000_000, 10_000, 10
 
 
 def _campus(first, chance):
@@ -100,9 +104,7 @@ def measure() -> None:
     from django.utils import timezone
 
     from tenants.budgets import calendar, charging, closing, exports
-    from tenants.budgets.metering import Recorder
     from tenants.budgets.models import Grant, Line
-    from tenants.budgets.sightings import Sighting
     from tenants.budgets.statements import Statement
     from tenants.org.access import SYSTEM
 
@@ -137,20 +139,80 @@ def measure() -> None:
     timed(f"Export {lines} as CSV", lambda: exports.as_csv(statement))
     timed(f"Export {lines} as XLSX", lambda: exports.as_xlsx(statement))
 
-    now = int(time.time())
-    recorder = Recorder("main", "pods", now)
-    recorder.read_addresses()
-    pods = [
-        Sighting(
-            f"live-{n}", chance.choice(places).namespace, "pod", "node-99", False, _size(chance), now - 600, None, now
-        )
-        for n in range(RUNNING)
-    ]
-    timed(f"Record {RUNNING:,} new pods", lambda: recorder.record(pods))
-    charge()
-    timed("One round of charging while they run", lambda: recorder.seen_until(int(time.time()) + 1), charge)
     title = f"{RECORDS:,} usage records in {NAMESPACES:,} namespaces, on {connection.display_name}"
     show(title, ["Step", "Seconds", "CPU seconds, this process", "Peak memory so far, MB"], rows)
+    steady(places, holders, chance)
+
+
+def _pod(number, namespace, chance):
+    requests = {"cpu": f"{chance.randint(1, 32) * 250}m", "memory": f"{chance.randint(1, 64) * 256}Mi"}
+    identity = {"uid": f"live-{number}", "name": f"pod-{number}", "namespace": namespace}
+    return {
+        "metadata": identity | {"creationTimestamp": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())},
+        "spec": {
+            "nodeName": f"node-{chance.randrange(NODES)}",
+            "containers": [{"name": "main", "resources": {"requests": requests}}],
+        },
+    }
+
+
+def steady(places, holders, chance) -> None:
+    """What the observer and a worker do for running pods, each step as often as they do it, on a clock that skips."""
+    import time_machine
+    from django.db import connection
+    from django.db.models import Sum
+
+    from tenants.budgets import calendar, charging
+    from tenants.budgets.models import Grant, Line, Place
+    from tenants.sync.topics.budgets import tap, tasks
+
+    with connection.cursor() as cursor:
+        server = psutil.Process(cursor.execute("SELECT pg_backend_pid()").fetchone()[0])
+    spent: dict[str, list[float]] = {}
+
+    def timed(name: str, step: Callable[[], object], times: int = 1) -> None:
+        own, theirs = time.process_time(), sum(server.cpu_times()[:2])
+        for _ in range(times):
+            step()
+        so_far = spent.setdefault(name, [0, 0])
+        so_far[0] += time.process_time() - own
+        so_far[1] += sum(server.cpu_times()[:2]) - theirs
+
+    def charge() -> None:
+        charging.charge(lambda cluster: holders)
+
+    def flush() -> None:
+        clock.shift(tap.FLUSH_SECONDS)
+        for meter in meters:
+            meter.flush()
+
+    noon = calendar.start_of(calendar.day_of(int(time.time())) + calendar.DAY) + 12 * 3600
+    with time_machine.travel(noon, tick=False) as clock:
+        meters = pods, _ = [tap.MeterTap("main", kind) for kind in ("pods", "persistentvolumeclaims")]
+        for meter in meters:
+            meter.list_began()
+            meter.list_ended()
+        for number in range(RUNNING):
+            pods.saw(_pod(number, chance.choice(places).namespace, chance), deleted=False)
+        timed("Record them", flush)
+        flush()
+        timed("Price them all from their records", charge)
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE")
+        once, spent, pause = spent, {}, tasks.REST_SECONDS[1]
+        for _ in range(STEADY_MINUTES * 60 // pause):
+            timed("Metering", flush, pause // tap.FLUSH_SECONDS)
+            timed("Looking for changes", charging.has_changes, pause // 5)
+            timed("Charging", charge)
+        booked = Grant.objects.aggregate(spent=Sum("spent"))["spent"]
+        Place.objects.all().redo(noon)
+        charge()
+        assert booked == Line.objects.exclude(grant=None).aggregate(amount=Sum("amount"))["amount"]
+    spent["All three"] = [sum(column) for column in zip(*spent.values(), strict=True)]
+    rows = [[name, *(f"{seconds:.2f} s" for seconds in cpu)] for name, cpu in once.items()]
+    rows += [[name, *(f"{seconds / STEADY_MINUTES / 60:.2%}" for seconds in cpu)] for name, cpu in spent.items()]
+    title = f"{RUNNING:,} running pods: CPU time at their start, and share of a core over {STEADY_MINUTES} minutes"
+    show(title, ["Step", "Tenure", "PostgreSQL"], rows)
 
 
 def run() -> None:

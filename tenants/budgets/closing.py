@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Min, QuerySet, Sum
+from django.db.models import Min, QuerySet
 from django.utils import timezone
 
-from tenants.budgets import calendar, months, prices, rights
-from tenants.budgets.models import UNMETERED, Closing, Entry, Gap, Line, Meter, Place, Treatment
+from tenants.budgets import calendar, months, prices, rights, subtotals
+from tenants.budgets.models import UNMETERED, Closing, Entry, Gap, Line, Meter, Place
+from tenants.budgets.money import ZERO
 from tenants.org import audit
 from tenants.org.access import Actor
 from tenants.org.errors import RuleBroken
@@ -19,6 +20,7 @@ from tenants.org.locks import lock_tree
 from tenants.org.pushes import wake
 
 SILENT_SECONDS = 120  # a meter that has not reported for this long is blind now
+MOST_UNFUNDED = 50  # tenants that a review names, the largest first
 STATES = ("open", "review", "closing", "closed")
 
 
@@ -105,8 +107,8 @@ class Review:
         return ", ".join(name for name, rows in found.items() if rows)
 
 
-def review(lines: QuerySet[Line], first_day: date, now: datetime) -> Review:
-    """Of these lines of the month."""
+def review(lines: QuerySet[Line] | None, first_day: date, now: datetime) -> Review:
+    """Of these lines of the month, or with None of all."""
     starts, ends = calendar.start_of(first_day), calendar.start_of(calendar.next_month(first_day))
     past = Gap.objects.filter(starts__lt=ends, ends__gte=starts).order_by("starts")
     gaps = [
@@ -120,16 +122,12 @@ def review(lines: QuerySet[Line], first_day: date, now: datetime) -> Review:
         Blindness(cluster, kind, calendar.moment(since), None, 0)
         for cluster, kind, since in silent.values_list("cluster", "kind", "seen_until")
     ]
-    unpriced = lines.filter(treatment=Treatment.UNPRICED).values_list("cluster", "resource").annotate(Sum("hours"))
-    unfunded = lines.filter(treatment=Treatment.UNFUNDED).values_list("tenant_id", "tenant_name")
-    return Review(
-        gaps,
-        [
-            Unpriced(cluster, key, hours, prices.unit(key))
-            for cluster, key, hours in unpriced.order_by("cluster", "resource")
-        ],
-        [Unfunded(*row) for row in unfunded.annotate(total=Sum("amount")).order_by("-total", "tenant_id")],
-    )
+    unpriced = [
+        Unpriced(key.partition(" ")[0], resource, hours, prices.unit(resource))
+        for key, resource, _, hours in sorted(subtotals.of(first_day, lines, "unpriced"))
+    ]
+    unfunded = subtotals.of(first_day, lines, "unfunded", slice(MOST_UNFUNDED))
+    return Review(gaps, unpriced, [Unfunded(int(key), name, amount or ZERO) for key, name, amount, _ in unfunded])
 
 
 @transaction.atomic
@@ -147,7 +145,7 @@ def close_month(*, actor: Actor, first_day: date, accept: bool = False) -> Month
     earlier = Line.objects.filter(month__gte=unclosed, month__lt=first_day).aggregate(first=Min("month"))["first"]
     if earlier:
         raise RuleBroken(f"Months close in order: close {earlier:%B %Y} first.")
-    if (found := str(review(Line.objects.filter(month=first_day), first_day, now))) and not accept:
+    if (found := str(review(None, first_day, now))) and not accept:
         raise RuleBroken(f"The review of {name} found {found}. Put that right, or accept it to close.", field="accept")
     closing = Closing.objects.create(
         month=first_day,

@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from tenants.budgets import alerts, calendar, journal, money, months, rights
-from tenants.budgets.models import Entry, Grant, Kind
+from tenants.budgets.models import Entry, Grant, Kind, Subtotal
 from tenants.budgets.money import readable
 from tenants.org import audit
 from tenants.org.access import Actor, Right, require_from_above
@@ -177,8 +177,9 @@ def change_grant(
         audit.record(actor, "grant.changed", grant.tenant, grant, old={f: getattr(grant, f) for f in new}, new=new)
         Grant.objects.filter(pk=grant.pk).update(**new)
         grant.refresh_from_db()
-        unclosed = grant.lines.filter(month__gte=months.first_unclosed(counting_closing=False))
-        unclosed.update(paid_by=grant.name, grant_reference=grant.reference)
+        unclosed = Q(month__gte=months.first_unclosed(counting_closing=False))
+        grant.lines.filter(unclosed).update(paid_by=grant.name, grant_reference=grant.reference)
+        Subtotal.objects.filter(unclosed, by="grant", key=str(grant.pk)).update(label=grant.name)
         needs_push()
     return grant
 

@@ -1,11 +1,12 @@
 """The one way that a balance changes. Callers hold the tree lock."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 
-from django.db.models import Exists, OuterRef, Q, Sum
+from django.db import connection
+from django.db.models import Exists, Model, OuterRef, Q, Sum
 from django.utils import timezone
 
 from tenants.budgets import alerts, calendar
@@ -24,6 +25,7 @@ MOVES: dict[str, tuple[str, int]] = {
     **dict.fromkeys((Kind.USAGE, Kind.PURCHASE, Kind.LEASE, Kind.CORRECTION), ("spent", -1)),
 }
 FIGURES = ("amount", "earned", "allocated", "spent", "committed")
+Charges = Counter[tuple[int, date, str]]  # cents of use, by grant, day and note
 
 
 def about(tenant: Tenant) -> dict[str, str]:
@@ -53,25 +55,34 @@ def enter(grant: Grant | None, kind: Kind, amount: Decimal, **details: str) -> E
     return entry
 
 
-def accrue(charges: Mapping[tuple[int, date, str], int], now: datetime) -> None:
-    """Add cents of use, by grant, day and note, to the pending entries."""
-    if not (charges := {key: number for key, number in charges.items() if number}):
+def accrue(charges: Charges, now: datetime) -> None:
+    """Add cents of use to the pending entries."""
+    if not (fresh := {key: -number for key, number in charges.items() if number}):
         return
-    grants = Grant.objects.in_bulk({grant for grant, _, _ in charges})
-    pending = Entry.pending.filter(grant__in=grants, day__gte=min(day for _, day, _ in charges))
-    entries = {(entry.grant_id, entry.day, entry.note): entry for entry in pending}
-    changed = []
-    for (grant, day, note), number in charges.items():
-        entry = entries.get((grant, day, note)) or Entry(
-            grant_id=grant, kind=Kind.USAGE, day=day, note=note, amount=ZERO, posted_at=None
-        )
-        entry.amount -= from_cents(number)
-        grants[grant].spent += from_cents(number)
-        changed.append(entry)
-    Entry.pending.bulk_create(changed, update_conflicts=True, unique_fields=["pk"], update_fields=["amount"])
-    Grant.objects.bulk_create(grants.values(), update_conflicts=True, unique_fields=["pk"], update_fields=["spent"])
-    for row in grants.values():
+    spent: Counter[int] = Counter()
+    for (grant, _, _), number in fresh.items():
+        spent[grant] -= number
+    pending = Entry.pending.filter(grant__in=spent, day__gte=min(day for _, day, _ in fresh))
+    known = {(grant, day, note): pk for grant, day, note, pk in pending.values_list("grant", "day", "note", "pk")}
+    _add(Entry, "amount", {pk: fresh.pop(key) for key, pk in known.items() if key in fresh})
+    Entry.pending.bulk_create(
+        Entry(grant_id=grant, kind=Kind.USAGE, day=day, note=note, amount=from_cents(number), posted_at=None)
+        for (grant, day, note), number in fresh.items()
+    )
+    _add(Grant, "spent", spent)
+    for row in Grant.objects.filter(pk__in=spent).only(*FIGURES, "closed_at", "has_run_out", "warned_at_percent"):
         reckon(row, now)
+
+
+def _add(model: type[Model], column: str, cents: Mapping[int, int]) -> None:
+    """To each row its own number. Every round does this to every grant in use, and `bulk_update` costs far more."""
+    if cents:
+        table, rows = model._meta.db_table, ", ".join(f"({pk:d}, {number:d})" for pk, number in cents.items())
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"UPDATE {table} SET {column} = {column} + more.column2 FROM (VALUES {rows}) AS more "
+                "WHERE id = more.column1"
+            )
 
 
 def post_pending(which: Q, now: datetime) -> None:

@@ -191,6 +191,7 @@ class Meter(models.Model):
     cluster = models.CharField(max_length=63)
     kind = models.CharField(max_length=30)
     seen_until = models.BigIntegerField(help_text="What is still running is charged up to here, and no further.")
+    booked_until = models.BigIntegerField(default=0, help_text="Balances include its places' paces up to here.")
     reader = models.CharField(max_length=16, blank=True, help_text="The one observer that may write.")
     holders = models.JSONField(default=dict, help_text="Who held which node, as last told: it outlives the cluster.")
 
@@ -226,7 +227,9 @@ class Place(models.Model):
     tenant_name = models.CharField(max_length=100)
     since = models.BigIntegerField(help_text="Nothing was used there before this.")
     redo_from = models.BigIntegerField(null=True, db_index=True)
-    charged_until = models.BigIntegerField(null=True, db_index=True, help_text="Set while something runs there.")
+    charged_until = models.BigIntegerField(null=True, db_index=True, help_text="Of its lines, while something runs.")
+    steady_until = models.BigIntegerField(null=True, db_index=True, help_text="When the clock ends its pace.")
+    pace = models.JSONField(null=True, help_text="How its lines grow meanwhile, if a grant pays for them.")
     touches = models.BigIntegerField(default=0, help_text="Counts the calls of `redo`.")
     charges = models.BigIntegerField(default=0, help_text="Counts the times that its lines were written.")
 
@@ -234,6 +237,16 @@ class Place(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("meter", "namespace", "path", name="place_once")]
+
+
+class Level(models.Model):
+    """One tenant on the path of a place that has been charged. It finds a branch's lines without reading the others."""
+
+    tenant_id = models.BigIntegerField()
+    place = models.ForeignKey(Place, on_delete=models.CASCADE, related_name="+", db_index=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("tenant_id", "place", name="level_once")]
 
 
 class Usage(models.Model):
@@ -260,6 +273,9 @@ class Treatment(models.TextChoices):
     UNPRICED = "unpriced", "Unpriced"
     HELD = "held", "Free: on held nodes"
     GUEST = "guest", "Free: as a guest"
+
+
+PAID = (Treatment.GRANT, Treatment.FALLBACK, Treatment.UNFUNDED)
 
 
 class Line(models.Model):
@@ -290,14 +306,33 @@ class Line(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["place", "period"]),
-            # A statement's sums are read from this alone, which halves their time.
-            models.Index(fields=["month", "tenant_id", "path", "treatment", "amount", "tenant_name"]),
+            models.Index(fields=["month", "id"]),
+            models.Index(fields=["month", "tenant_name", "namespace"]),
+            models.Index(fields=["tenant_id", "month"]),
+            models.Index(fields=["namespace", "month"]),
             models.Index(fields=["grant", "month"]),
         ]
 
     @property
     def is_late(self) -> bool:
         return self.period != self.month
+
+
+class Subtotal(models.Model):
+    """The sum of all of a month's lines that have one thing in common, written together with them."""
+
+    month = models.DateField()
+    by = models.CharField(max_length=10)
+    key = models.CharField(max_length=400)
+    label = models.CharField(max_length=300)
+    lines = models.IntegerField()
+    priced = models.IntegerField(help_text="How many of those lines have an amount.")
+    amount = ExactField()
+    hours = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint("by", "month", "key", name="subtotal_once")]
+        indexes = [models.Index(fields=["by", "month", "-amount", "label", "key"])]
 
 
 class Closing(models.Model):

@@ -53,6 +53,8 @@ def half_up(numerator: int, denominator: int) -> int:
 
 def apportion(total: int, weights: Sequence[int]) -> list[int]:
     """Parts that sum to the total. Spare units go to the largest remainders, and among equals to the first."""
+    if len(weights) == 1:
+        return [total]
     if total < 0:
         return [-part for part in apportion(-total, weights)]
     whole = sum(weights)

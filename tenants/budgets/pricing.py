@@ -52,7 +52,8 @@ def daily_cents(key: Key, used: Sequence[int], shares: Sequence[Share]) -> list[
     numerator, denominator = prices.tariff(key.resource, key.price or Decimal(0))
     totals = [half_up(so_far * numerator, denominator) for so_far in accumulate(used, initial=0)]
     weights = [share.weight for share in shares]
-    columns = zip(*(apportion(total, weights) for total in totals), strict=True) if weights[1:] else [totals]
+    parts = {total: apportion(total, weights) for total in set(totals)}
+    columns = zip(*(parts[total] for total in totals), strict=True)
     return [[after - before for before, after in pairwise(column)] for column in columns]
 
 
@@ -84,6 +85,13 @@ class Terms:
             shares = [tuple(share) for share in funding.funding(self._purses, self._lineage, at)]
             self._slots[index] = day.replace(day=1), day.day - 1, orjson.dumps(shares).decode()
         return self._slots[index]
+
+    def steady_until(self, running: Iterable[Record]) -> int:
+        """The first second after its start at which the terms of these records change, or another of them begins."""
+        edges = {self._cuts[1]}
+        for node, _, _, starts, _ in running:
+            edges.update([starts], *(held[:2] for held in self._holders.get(node, ())))
+        return min(at for at in edges if at > self._since)
 
     def measure(self, records: Iterable[Record]) -> dict[Key, list[int]]:
         """Units times seconds, for each day of each line."""

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from tenants.budgets import money, months, prices
 from tenants.budgets.calendar import second
-from tenants.budgets.models import Place, Rate, Usage
+from tenants.budgets.models import Place, Places, Rate, Usage
 from tenants.clusters.models import Cluster
 from tenants.org import audit
 from tenants.org.access import Actor, require_operator
@@ -20,7 +20,7 @@ from tenants.quota import resources
 CLOCK_SLACK = timedelta(minutes=1)
 
 
-def _places(cluster: str) -> QuerySet[Place]:
+def _places(cluster: str) -> Places:
     return Place.objects.filter(meter__cluster=cluster)
 
 
@@ -68,7 +68,7 @@ def set_rate(
         cluster=cluster.name, resource=resource, starts_at=starts_at, defaults={"price_per_hour": price}
     )
     audit.record(actor, "rate.set", None, f"{resource} on {cluster}", new=_described(rate))
-    Place.objects.filter(pk__in=_places(cluster.name)).redo(second(min(starts_at, now)))
+    _places(cluster.name).redo(second(min(starts_at, now)))
     return rate
 
 
@@ -81,6 +81,7 @@ def delete_rate(*, actor: Actor, rate: Rate) -> None:
         raise RuleBroken("This rate has been used, so it stays. Add a new one to follow it.")
     audit.record(actor, "rate.deleted", None, f"{rate.resource} on {rate.cluster}", old=_described(rate))
     rate.delete()
+    _places(rate.cluster).redo(second(now))
 
 
 def listed() -> QuerySet[Rate]:

@@ -11,11 +11,18 @@ from tenants.org.errors import Forbidden, NotFound
 from tenants.org.models import Tenant, lineage_of
 
 
+def branches(actor: Actor) -> list[int] | None:
+    """The tenants whose history the actor reads, with all that was below them. None for the whole organisation."""
+    if actor.is_operator:
+        return None
+    lineages = [lineage_of(held.path) for held in actor.held if held.namespace_id is None]
+    return None if any(len(lineage) == 1 for lineage in lineages) else sorted({lineage[-1] for lineage in lineages})
+
+
 def history(actor: Actor) -> Q:
     """A filter on rows with a `path`: history is read by the branch in which it happened, wherever that is now."""
-    if actor.is_operator:
+    if (levels := branches(actor)) is None:
         return ~NOTHING
-    levels = sorted({lineage_of(held.path)[-1] for held in actor.held if held.namespace_id is None})
     return reduce(or_, (Q(path__contains=f"/{pk}/") for pk in levels), NOTHING)
 
 

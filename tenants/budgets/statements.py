@@ -1,18 +1,19 @@
 """A month's statement as one reader sees it: its lines, their sums, and the pods behind a line."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
-from django.db.models import F, Max, Q, QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 
-from tenants.budgets import calendar, closing, prices, purses, rights
+from tenants.budgets import calendar, closing, prices, purses, rights, subtotals
 from tenants.budgets.calendar import FOREVER
-from tenants.budgets.models import UNMETERED, Entry, Line, Treatment, Usage
-from tenants.budgets.money import ZERO, from_cents
+from tenants.budgets.models import PAID, UNMETERED, Entry, Level, Line, Subtotal, Usage
+from tenants.budgets.money import ZERO
 from tenants.budgets.pricing import Key, Terms, numbers
 from tenants.budgets.sightings import parse_size
 from tenants.org.access import Actor
@@ -23,6 +24,11 @@ from tenants.quota import resources
 GROUPINGS = ("tenant", "namespace", "resource", "grant", "day")
 
 
+def _within(levels: Collection[int] | None) -> Q:
+    """`rights.history` for lines, which are too many to search by their paths."""
+    return Q() if levels is None else Q(place__in=Level.objects.filter(tenant_id__in=levels).values("place"))
+
+
 def lines_in_full(actor: Actor) -> QuerySet[Line]:
     """Of every month, with what `behind` needs."""
     return Line.objects.filter(rights.history(actor)).select_related("place__meter")
@@ -30,8 +36,9 @@ def lines_in_full(actor: Actor) -> QuerySet[Line]:
 
 def totals_by_month(actor: Actor) -> dict[date, Decimal]:
     """Of metered use."""
-    priced = Line.objects.filter(rights.history(actor)).exclude(amount=None)
-    return dict(priced.values_list("month").annotate(Sum("amount")))
+    levels = rights.branches(actor)
+    rows = Subtotal.objects.filter(by="treatment") if levels is None else Line.objects.filter(_within(levels))
+    return dict(rows.exclude(amount=None).values_list("month").annotate(Sum("amount")))
 
 
 class Totals(NamedTuple):
@@ -75,18 +82,18 @@ class Statement:
             raise NotFound("That month has not begun.")
         return cls(actor, closing.month(first_day, now), **filters)
 
-    def _whose(self) -> Q:
-        return (
-            rights.history(self.actor)
-            & (Q(path__contains=f"/{self.under.pk}/") if self.under else Q())
-            & (Q(path__endswith=f"/{self.tenant}/") if self.tenant else Q())
-            & (Q(grant=self.grant) if self.grant else Q())
-        )
+    @cached_property
+    def _narrowed(self) -> QuerySet[Line] | None:
+        """None if it is all of the month's lines."""
+        given = {"tenant_id": self.tenant, "grant": self.grant, "namespace": self.namespace, "resource": self.resource}
+        under = [self.under.pk] if self.under and self.under.parent_id else None
+        which = _within(rights.branches(self.actor)) & _within(under) & Q(**{k: v for k, v in given.items() if v})
+        return Line.objects.filter(which, month=self.month.first_day) if which else None
 
     @property
     def lines(self) -> QuerySet[Line]:
-        narrowed = {name: value for name in ("namespace", "resource") if (value := getattr(self, name))}
-        rows = Line.objects.filter(self._whose(), month=self.month.first_day, **narrowed).defer("used", "daily")
+        rows = Line.objects.filter(month=self.month.first_day) if self._narrowed is None else self._narrowed
+        rows = rows.defer("used", "daily")
         return rows.order_by("tenant_name", "namespace", "period", "resource", "price", "funding", "position", "pk")
 
     @property
@@ -94,7 +101,13 @@ class Statement:
         """What was not metered: purchases, leases and corrections."""
         first = self.month.first_day
         rows = Entry.objects.filter(
-            self._whose(), kind__in=UNMETERED, day__gte=first, day__lt=calendar.next_month(first)
+            rights.history(self.actor),
+            Q(path__contains=f"/{self.under.pk}/") if self.under else Q(),
+            Q(path__endswith=f"/{self.tenant}/") if self.tenant else Q(),
+            Q(grant=self.grant) if self.grant else Q(),
+            kind__in=UNMETERED,
+            day__gte=first,
+            day__lt=calendar.next_month(first),
         )
         return rows.none() if self.namespace or self.resource else rows.order_by("day", "pk")
 
@@ -112,43 +125,32 @@ class Statement:
         return [words for words, applies in said.items() if applies]
 
     def totals(self) -> Totals:
-        use = dict(self.lines.order_by().values_list("treatment").annotate(Sum("amount")))
-        other = ZERO - (self.entries.aggregate(total=Sum("amount"))["total"] or ZERO)
-        grants, fallback, unfunded = (
-            use.get(t, ZERO) for t in (Treatment.GRANT, Treatment.FALLBACK, Treatment.UNFUNDED)
-        )
-        return Totals(grants, fallback, unfunded, other)
+        use = {group.key: group.amount for group in subtotals.of(self.month.first_day, self._narrowed, "treatment")}
+        grants, fallback, unfunded = (use.get(treatment) or ZERO for treatment in PAID)
+        return Totals(grants, fallback, unfunded, ZERO - (self.entries.aggregate(total=Sum("amount"))["total"] or ZERO))
 
     def review(self, now: datetime) -> closing.Review:
-        return closing.review(self.lines.order_by(), self.month.first_day, now)
+        return closing.review(self._narrowed, self.month.first_day, now)
 
-    def costs(self, by: str) -> list[Cost]:
+    def costs(self, by: str, part: slice = slice(None)) -> list[Cost]:
         """Of metered use, largest first, or by day in order. An amount of None is use with no rate."""
         if by == "day":
-            return self._by_day()
-        key, label = {"tenant": ("tenant_id", "tenant_name"), "grant": ("grant", "paid_by")}.get(by, (by, by))
-        rows = (
-            self.lines.filter(treatment__in=(Treatment.GRANT, Treatment.FALLBACK, Treatment.UNFUNDED))
-            if by == "grant"
-            else self.lines
-        )
-        grouped = rows.values(*{key, label} if by == "grant" else {key}).annotate(label=Max(label), total=Sum("amount"))
-        found = grouped.order_by(F("total").desc(nulls_last=True), "label").values_list(key, "label", "total")
+            return self._by_day()[part]
         return [
-            Cost(str(key or ""), resources.title(label) if by == "resource" else label or "Unfunded", total)
-            for key, label, total in found
+            Cost(
+                "" if key.startswith(subtotals.ACCOUNT) else key,
+                resources.title(label) if by == "resource" else label or "Unfunded",
+                amount,
+            )
+            for key, label, amount, _ in subtotals.of(self.month.first_day, self._narrowed, by, part)
         ]
 
     def _by_day(self) -> list[Cost]:
-        first, priced = self.month.first_day, self.lines.order_by().exclude(price=None)
-        columns = zip(*map(numbers, priced.filter(period=first).values_list("daily", flat=True)), strict=True)
-        days = calendar.days(first, calendar.next_month(first) - calendar.DAY)
-        found = [
-            Cost(str(day), calendar.written(day), from_cents(sum(column)))
-            for day, column in zip(days, columns, strict=False)
-        ]
-        late = priced.exclude(period=first).aggregate(total=Sum("amount"))["total"]
-        return [*found, Cost("", "Late data for closed months", late)] if late else found
+        first = self.month.first_day
+        sums = subtotals.by_day(first, self._narrowed)
+        days = calendar.days(first, calendar.next_month(first) - calendar.DAY) if sums else ()
+        found = [Cost(str(day), calendar.written(day), sums.get(str(day), ZERO)) for day in days]
+        return [*found, Cost("", "Late data for closed months", late)] if (late := sums.get(subtotals.LATE)) else found
 
 
 class Behind(NamedTuple):

@@ -110,7 +110,7 @@ class UnfundedAnswer(Answer):
 class ReviewAnswer(Answer):
     gaps = GapAnswer(many=True)
     unpriced = UnpricedAnswer(many=True)
-    unfunded = UnfundedAnswer(many=True)
+    unfunded = UnfundedAnswer(many=True, help_text=f"The largest {closing.MOST_UNFUNDED}.")
 
 
 class UsageRecordAnswer(Answer):
@@ -140,7 +140,17 @@ class NarrowedPage(Narrowing, paging.Filters):
     pass
 
 
-class Grouping(Narrowing):
+class After(Input):
+    page_size = paging.PageSize(paging.USUAL_SIZE)
+    cursor = serializers.IntegerField(default=0, min_value=0, max_value=LARGEST_ID, help_text="As it comes in `next`.")
+
+
+def _page(topic: Topic, answer: type[Answer], rows: Sequence[Any], cursor: int | None) -> Response:
+    following = cursor and replace_query_param(topic.request.build_absolute_uri(), "cursor", cursor)
+    return Response({"results": answer.of(rows, topic.actor), "next": following})
+
+
+class Grouping(Narrowing, After):
     by = serializers.ChoiceField(statements.GROUPINGS, default="tenant")
 
 
@@ -176,10 +186,12 @@ class Statements(Topic):
         """Purchases, leases and corrections, signed as in the journal."""
         return self.paged(EntryAnswer, "entries", **chosen)
 
-    @short_listing(CostAnswer, Grouping)
-    def list_costs(self, by: str, **narrowing: Any) -> list[statements.Cost]:
-        """Metered use, summed by tenant, namespace, resource, grant or day."""
-        return self.statement(**narrowing).costs(by)
+    @call(query=Grouping, described_as=paging.list_of(CostAnswer))
+    def list_costs(self, by: str, page_size: int, cursor: int, **narrowing: Any) -> Response:
+        """Metered use, summed by tenant, namespace, resource, grant or day. Largest first, but days in order."""
+        size = min(page_size, paging.LARGEST_SIZE)
+        found = self.statement(**narrowing).costs(by, slice(cursor, cursor + size + 1))
+        return _page(self, CostAnswer, found[:size], cursor + size if found[size:] else None)
 
     @call(ReviewAnswer, query=Narrowing)
     def get_review(self, **narrowing: Any) -> closing.Review:
@@ -204,11 +216,6 @@ class Statements(Topic):
         return exports.download(self.statement(**narrowing), "xlsx")
 
 
-class After(Input):
-    page_size = paging.PageSize(paging.USUAL_SIZE)
-    cursor = serializers.IntegerField(default=0, min_value=0, max_value=LARGEST_ID, help_text="As it comes in `next`.")
-
-
 class Lines(Topic):
     tag = "Statements"
 
@@ -219,6 +226,4 @@ class Lines(Topic):
         """The pods or claims behind a statement line."""
         size = min(page_size, paging.LARGEST_SIZE)
         found = statements.behind(self.row, cursor, size + 1)
-        address = self.request.build_absolute_uri()
-        following = replace_query_param(address, "cursor", found[size - 1].id) if found[size:] else None
-        return Response({"results": UsageRecordAnswer.of(found[:size], self.actor), "next": following})
+        return _page(self, UsageRecordAnswer, found[:size], found[size - 1].id if found[size:] else None)

@@ -1,6 +1,7 @@
 """Monthly statements, from their totals down to the pods, and closing a month."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
@@ -57,7 +58,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     statement, view = _statement(request, pk), request.GET.get("by", "tenant")
     if view not in VIEWS:
         raise BadInput("In the address, by is not one of those that the page offers.")
-    context = _heading(statement) | {
+    context: dict[str, Any] = _heading(statement) | {
         "views": VIEWS,
         "view": view,
         "keeps_books": rights.keeps_the_books(statement.actor),
@@ -66,20 +67,21 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         context["review"] = statement.review(timezone.now())
     elif view in ("lines", "other"):
         context["page"] = page_of(request, statement.lines) if view == "lines" else page_of(request, statement.entries)
-    else:
+    elif view == "day":
         costs = statement.costs(view)
-        context["largest"] = max((cost.amount or 0 for cost in costs), default=0)
-        if view == "day":
-            context |= {"costs": [(cost, "") for cost in costs if cost.amount], "chart": costs and charts.by_day(costs)}
-        else:
-            number = number_in(request, "page") or 1
-            shown = costs[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
-            kept = {name: value for name, value in request.GET.items() if name != "page"} | {"by": DEEPER[view]}
-            links = [cost.key and reverse("statement", args=[pk], query=kept | {view: cost.key}) for cost in shown]
-            context |= {
-                "costs": list(zip(shown, links, strict=True)),
-                "page": Page([], number, len(costs) > number * PAGE_SIZE),
-            }
+        context |= {"costs": [(cost, "") for cost in costs if cost.amount], "chart": costs and charts.by_day(costs)}
+    else:
+        number = number_in(request, "page") or 1
+        costs = statement.costs(view, slice((number - 1) * PAGE_SIZE, number * PAGE_SIZE + 1))
+        kept = {name: value for name, value in request.GET.items() if name != "page"} | {"by": DEEPER[view]}
+        context |= {
+            "costs": [
+                (cost, cost.key and f"{request.path}?{urlencode(kept | {view: cost.key})}")
+                for cost in costs[:PAGE_SIZE]
+            ],
+            "page": Page([], number, len(costs) > PAGE_SIZE),
+        }
+    context["largest"] = max((cost.amount or 0 for cost, _ in context.get("costs", ())), default=0)
     return render(request, "budgets/statement.html", context)
 
 

@@ -8,7 +8,8 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from tenants.budgets import burn, charging, sightings, splits, transfers
+from tenants.budgets import burn, sightings, splits, transfers
+from tenants.budgets.batches import Batch
 from tenants.budgets.models import Entry, Line
 from tenants.org.access import SYSTEM
 from tests.cast import pod
@@ -82,14 +83,14 @@ def test_what_is_available_and_when_it_runs_out(books, campus, grant):
 @pytest.mark.django_db(transaction=True)
 def test_charging_again_at_once_or_after_a_rate_rise_changes_nothing(books, grant, monkeypatch):
     books.record(ran("a", "2026-03-02 10:00", "2026-03-02 20:00"))
-    both_have_priced, write = threading.Barrier(2, timeout=20), charging._Batch.write
+    both_have_priced, write = threading.Barrier(2, timeout=20), Batch.write
 
     def charge():
         books.charge()
         connection.close()
 
     with monkeypatch.context() as patch:
-        patch.setattr(charging._Batch, "write", lambda batch: (both_have_priced.wait(), write(batch))[1])
+        patch.setattr(Batch, "write", lambda batch: (both_have_priced.wait(), write(batch))[1])
         threads = [threading.Thread(target=charge) for _ in range(2)]
         for step in (threading.Thread.start, threading.Thread.join):
             list(map(step, threads))

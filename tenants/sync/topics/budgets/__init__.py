@@ -5,9 +5,12 @@ from datetime import datetime
 from tenants.budgets import alerts, holds, metering
 from tenants.budgets.sightings import READERS
 from tenants.clusters.models import Cluster
+from tenants.org.store import redis
 from tenants.quota.ledger.policy import Policy
 from tenants.sync.topics.base import Observing, Topic
 from tenants.sync.topics.budgets import tap, tasks
+
+SLOW_SWEEP_SECONDS = 30
 
 
 class Budgets(Topic):
@@ -19,8 +22,9 @@ class Budgets(Topic):
 
     def sweep(self, now: datetime) -> None:
         tasks.wake_if_due(now)
-        alerts.warn_of_ends(now)
-        metering.retire()
+        if redis().set("tenure:budgets:swept", 1, nx=True, ex=SLOW_SWEEP_SECONDS):
+            alerts.warn_of_ends(now)
+            metering.retire()
 
     def observe(self, session: Observing) -> None:
         for kind in READERS:

@@ -10,13 +10,13 @@ from tenants.budgets.pricing import Holders
 from tenants.clusters.models import Cluster
 from tenants.nodes.holders import spans
 from tenants.org.pushes import wake
-from tenants.quota.ledger.connection import redis
+from tenants.org.store import redis
 from tenants.sync.turns import turn
 
-RESTING = "tenure:charging:resting"
-# A round is followed by a rest of ten times its length, within these bounds. With the observer's and the sweep's own
-# intervals, that keeps a balance less than a minute behind.
-REST_SECONDS = (4, 30)
+RESTING, STEADY = "tenure:charging:resting", "tenure:charging:steady"
+# The next round starts after ten times the length of the last, within these bounds. While nothing changes it can wait
+# far longer. With the observer's and the sweep's own intervals, that keeps a balance less than a minute behind.
+REST_SECONDS, REST_FACTOR, STEADY_FACTOR = (4, 30), 10, 400
 
 
 def holders_of(cluster: Cluster) -> Holders:
@@ -31,7 +31,8 @@ def holders_of(cluster: Cluster) -> Holders:
 
 
 def wake_if_due(now: datetime) -> None:
-    if not redis().exists(RESTING) and charging.has_work(now):
+    resting, steady = redis().mget(RESTING, STEADY)
+    if not resting and (charging.has_changes() if steady else charging.has_work(now)):
         wake("tenure.charge")
 
 
@@ -39,7 +40,8 @@ def wake_if_due(now: datetime) -> None:
 def charge() -> None:
     with turn("tenure:turn:charge") as token:
         if token:
-            started = time.monotonic()
+            started, changed = time.monotonic(), charging.has_changes()
             charging.charge(holders_of)
-            least, most = REST_SECONDS
-            redis().set(RESTING, "", ex=min(most, max(least, int(10 * (time.monotonic() - started)))))
+            length, (least, most) = time.monotonic() - started, REST_SECONDS
+            for key, factor in ((RESTING, REST_FACTOR), (STEADY, REST_FACTOR if changed else STEADY_FACTOR)):
+                redis().set(key, 1, ex=max(least, int(min(most, factor * length) - length)))
