@@ -87,11 +87,11 @@ class Terms:
         return self._slots[index]
 
     def steady_until(self, running: Iterable[Record]) -> int:
-        """The first second after its start at which the terms of these records change, or another of them begins."""
-        edges = {self._cuts[1]}
+        """The first second at which the terms of these records change, or one of them begins and needs its lines."""
+        edges = [self._cuts[1]]
         for node, _, _, starts, _ in running:
-            edges.update([starts], *(held[:2] for held in self._holders.get(node, ())))
-        return min(at for at in edges if at > self._since)
+            edges += [starts, *(at for held in self._holders.get(node, ()) for at in held[:2] if at > self._since)]
+        return min(at for at in edges if at >= self._since)
 
     def measure(self, records: Iterable[Record]) -> dict[Key, list[int]]:
         """Units times seconds, for each day of each line."""

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from portal.local.seed.university import GIB, NAMESPACES, Work
-from tenants.budgets import calendar, charging, closing, grants, prices, rates, splits
+from tenants.budgets import calendar, charging, closing, grants, prices, rates, seals, splits
 from tenants.budgets.calendar import DAY
 from tenants.budgets.models import Entry, Grant, Kind, Meter, Usage
 from tenants.budgets.sightings import size_text
@@ -94,7 +94,8 @@ def _fund(tenants: dict[str, Tenant], costs: Counter[str], first: date) -> None:
     )
     # As if they had been entered on their first day. Nothing but sample data reaches behind the journal like this.
     Grant.objects.update(created_at=calendar.moment(calendar.start_of(first)))
-    Entry._base_manager.filter(kind__in=(Kind.AWARD, Kind.ALLOCATION)).update(day=first)
+    with seals.lifted():
+        Entry._base_manager.filter(kind__in=(Kind.AWARD, Kind.ALLOCATION)).update(day=first)
 
 
 @transaction.atomic

@@ -25,7 +25,8 @@ def lines_wait(monkeypatch):
 
 
 def running(uid, starts, namespace="vision", **size):
-    return ran(uid, starts, starts, namespace, **size)._replace(ends=None)
+    """Seen in its second second."""
+    return ran(uid, starts, starts, namespace, **size)._replace(ends=None, at=second(starts) + 1)
 
 
 def goes_on(books, until):
@@ -50,9 +51,16 @@ def test_the_lines_that_have_waited_longest_are_rewritten_in_turn(books, campus,
     books.charge(running("b", "2026-03-02 10:00", "optics"))
     monkeypatch.setattr(charging, "FEWEST_REWRITTEN", 1)
     goes_on(books, "2026-03-02 11:00")
-    assert books.totals("namespace") == {"vision": "2.00"}
+    assert books.totals("namespace") == {"vision": "2.00", "optics": "0.00"}
     goes_on(books, "2026-03-02 12:00")
     assert books.totals("namespace") == {"vision": "2.00", "optics": "2.00"}
+
+
+def test_a_pod_that_is_first_priced_in_its_first_second_gets_its_line_in_the_next_round(books):
+    books.rate("cpu", "3600")
+    books.charge(running("a", "2026-03-02 10:00")._replace(at=second("2026-03-02 10:00")))
+    goes_on(books, "2026-03-02 10:00:05")
+    assert books.totals("namespace") == {"vision": "5.00"}
 
 
 def test_a_grant_that_runs_out_at_its_pace_hands_over_to_the_next_and_then_holds(books, campus):
