@@ -1,19 +1,22 @@
 """Pods a second through a real API server: no quota, a native ResourceQuota, and Tenure four levels deep."""
 
+import base64
 import random
 import statistics
 import time
 from collections import defaultdict
 
 from benchmarks.rig import figures, load, stack
+from portal.local.processes import LOOPBACK, SOURCE, free_port, listening, python
 from portal.local.seed.workloads import pod
 from portal.local.site import Site, eventually
-from tenants.clusters import adapter
+from tenants.clusters import adapter, certificates
 
 NAMESPACES, CLIENTS, ROUNDS = 20, 32, 9
 QUOTA = adapter.Kind("v1", "ResourceQuota", "resourcequotas")
 LIMITS = {"cpu": "100000", "memory": "100Ti", "pods": "1000000"}
 NONE, NATIVE, TENURE, HOLDER = "no quota", "native ResourceQuota", "Tenure, 4 levels", "Tenure, a node's holder"
+YES = "a webhook that always says yes"
 
 
 def plain_namespaces(site: Site, stem: str, quota: bool) -> list[str]:
@@ -32,6 +35,31 @@ def plain_namespaces(site: Site, stem: str, quota: bool) -> list[str]:
     return names
 
 
+def behind_a_yes(site: Site) -> list[str]:
+    names, port, cluster = plain_namespaces(site, "yes", quota=False), free_port(), site.demo.cluster
+    certificate, key = certificates.server_files(cluster.directory, LOOPBACK)
+    flags = "--interface=asginl", "--loop=uvloop", f"--ssl-certificate={certificate}", f"--ssl-keyfile={key}"
+    site.processes.start(
+        "yes", python("granian", f"--port={port}", *flags, "benchmarks.rig.yes:application"), cwd=SOURCE
+    )
+    eventually(lambda: listening(port))
+    hook = {
+        "name": "yes.bench.invalid",
+        "clientConfig": {
+            "url": f"https://{LOOPBACK}:{port}/",
+            "caBundle": base64.b64encode(cluster.ca.encode()).decode(),
+        },
+        "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}],
+        "namespaceSelector": {
+            "matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "In", "values": names}]
+        },
+        "sideEffects": "None",
+        "admissionReviewVersions": ["v1"],
+    }
+    site.admin.create(adapter.VALIDATING_WEBHOOKS, {"metadata": {"name": "yes"}, "webhooks": [hook]})
+    return names
+
+
 def tenure_namespaces(site: Site, holds_a_node: bool) -> list[str]:
     group = site.tenant(site.tenant(site.tenant(**LIMITS), **LIMITS), **LIMITS)
     if holds_a_node:
@@ -46,10 +74,12 @@ def run() -> None:
         rivals = {
             NONE: plain_namespaces(site, "free", quota=False),
             NATIVE: plain_namespaces(site, "native", quota=True),
+            YES: behind_a_yes(site),
             TENURE: tenure_namespaces(site, holds_a_node=False),
             HOLDER: tenure_namespaces(site, holds_a_node=True),
         }
-        cases = {"spread": (NAMESPACES, CLIENTS, 600), "burst": (1, CLIENTS, 300), "single": (NAMESPACES, 1, 100)}
+        # The API server collects garbage about every 600 pods, so a shorter run would mostly measure whether it did.
+        cases = {"spread": (NAMESPACES, CLIENTS, 1500), "burst": (1, CLIENTS, 300), "single": (NAMESPACES, 1, 100)}
         rates, times = defaultdict(list), defaultdict(list)
         for turn in range(ROUNDS + 1):
             for case, (width, clients, count) in cases.items():
