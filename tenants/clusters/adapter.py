@@ -72,6 +72,7 @@ class Kubernetes:
 
         self.server = server.rstrip("/")
         self.heard: dict[Kind, float] = {}  # when a watch of each kind last showed life
+        self.news = 0  # rises with every event and every page
         self._authorization = f"Bearer {token}"
         # The client's connections without its models, which would take longer than the API server does.
         configuration = Configuration(
@@ -145,6 +146,7 @@ class Kubernetes:
             items = page["items"] or []
             for item in items:
                 item["kind"] = kind.name
+            self.news += 1
             yield items, page["metadata"]["resourceVersion"]
             if not page["metadata"].get("continue"):
                 return
@@ -172,6 +174,7 @@ class Kubernetes:
                         raise ClusterError(found.get("message", ""), found.get("code", 0))
                     version, self.heard[kind] = found["metadata"]["resourceVersion"], time.time()
                     if event["type"] != "BOOKMARK":
+                        self.news += 1
                         yield event["type"], found
 
     def discover(self, resource: str) -> Kind:

@@ -11,7 +11,7 @@ from tenants.clusters import adapter, labels
 from tenants.clusters.labels import Object
 from tenants.quota import rules
 from tenants.quota.ledger.reader import Reading
-from tenants.quota.quantities import canonical, readable
+from tenants.quota.quantities import canonical, readable, thousandths
 from tenants.quota.resources import GPU
 from tenants.quota.rules import Lineage, Share
 
@@ -20,7 +20,7 @@ _COLUMNS = {"cpu": "cpu", "memory": "memory", "gpus": GPU}
 
 class Digests(NamedTuple):
     own: str  # changes with the tenant's own use and with any limit
-    whole: str  # changes with anyone's use above it too
+    whole: str  # changes with the use above it too, once that shows in two significant figures
 
 
 def status(lineage: Lineage, reading: Reading) -> Object:
@@ -49,12 +49,19 @@ def digests(reported: Object) -> Digests:
     def digest(part: object) -> str:
         return hashlib.sha256(orjson.dumps(part, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
 
+    def roughly(quantity: str) -> str:
+        return f"{thousandths(quantity):.2g}"
+
     try:
         own, *above = reported["levels"]
         limits = [[level["name"], {key: q.get("limit") for key, q in level["quota"].items()}] for level in above]
+        # Were these exact, each pod anywhere would have every report written again.
+        used = [{key: roughly(q["used"]) for key, q in level["quota"].items()} for level in above]
+        left = {key: [roughly(room["amount"]), room["limitedBy"]] for key, room in reported["available"].items()}
+        exact = [own, limits, reported["page"], reported["summary"] | {"above": None}]
     except (LookupError, TypeError, ValueError, AttributeError):  # a cluster administrator has edited it
         return Digests("", "")
-    return Digests(digest([own, limits, reported.get("page")]), digest(reported | {"asOf": None}))
+    return Digests(digest(exact), digest([exact, used, left]))
 
 
 def report(namespace: str, slug: str, figures: Object, now: datetime) -> Object:

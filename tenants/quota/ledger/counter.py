@@ -88,6 +88,13 @@ class Counter:
         fields = self.ledger.redis.zrangebyscore(f"{self.ledger.prefix}reserved:{kind}", "-inf", moment)
         return [(namespace, name) for namespace, _, name in (field.decode().partition("/") for field in fields)]
 
+    def news(self) -> object:
+        """Differs from the last whenever the tree or any usage has changed, or a refusal has come."""
+        pipeline = self.ledger.redis.pipeline(transaction=False)
+        pipeline.hmget(self.ledger.prefix + "meta", "stamp", "changes")
+        pipeline.llen(self.ledger.prefix + "refusals")
+        return pipeline.execute()
+
     def take_refusals(self) -> list[dict[str, Any]]:
         return [orjson.loads(row) for row in self.ledger.redis.lpop(self.ledger.prefix + "refusals", 2000) or ()]
 

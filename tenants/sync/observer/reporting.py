@@ -1,8 +1,10 @@
 """Turning the ledger's figures into usage history and into the Tenant objects, at a bounded pace."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
 from datetime import date
+from typing import NamedTuple
 
 from django.utils import timezone
 
@@ -12,7 +14,7 @@ from tenants.clusters.following import Key, Mirror
 from tenants.clusters.labels import Object
 from tenants.clusters.models import Cluster
 from tenants.namespaces import reports
-from tenants.namespaces.models import State
+from tenants.namespaces.models import Namespaces, State
 from tenants.org.models import Tenant, lineage_of
 from tenants.quota import history
 from tenants.quota.ledger import reader
@@ -20,38 +22,80 @@ from tenants.quota.ledger.reader import Reading
 from tenants.quota.resources import PODS
 from tenants.quota.sizes import Size
 
-ROUND_SECONDS = 5
-MOST_WRITES = 50  # in a round
-# Any pod changes the root's use, and so every report. Those that changed in no other way get a smaller share.
-MOST_WRITES_FOR_ANCESTORS = 10
+ROUND_SECONDS, WRITE_SECONDS = 5, 1
+# Reports written a second: while the figures stand still, and while they change. Any pod changes the root's use, and
+# so every report: those that changed in no other way get the smallest share.
+CATCHING_UP, CHANGED, CHANGED_ABOVE = 50, 10, 2
 READ_TOGETHER = 500
 
 
+class _Write(NamedTuple):
+    pace: int
+    key: Key
+    report: Object | None  # None deletes it
+
+
 class Reporting:
+    """`run_once` works out what to write, and `write_some` writes it, from another thread."""
+
     def __init__(self, api: Kubernetes, cluster: Cluster) -> None:
         self.api, self.cluster = api, cluster
         self.live = Mirror(lambda found: reports.digests(found.get("status") or {}))
         self._reported: object = None
-        self._written: dict[Key, float] = {}
+        self._is_still = False
+        self._waiting: deque[_Write] = deque()
+        self._written: dict[Key, tuple[float, reports.Digests | None]] = {}
         self._sampled: dict[history.Series, dict[int, Size]] = {}
         self._tidied_on: dict[history.Series, date] = {}
+
+    def _ready(self) -> Namespaces:
+        return self.cluster.namespaces.filter(state=State.READY, release_asked_at=None)
 
     def run_once(self) -> None:
         head = reader.read(self.cluster.name)
         if not head.counts(PODS):
             return
-        rows = self.cluster.namespaces.filter(state=State.READY)
+        rows = self._ready()
         state = head.meta.get("changes"), head.meta["stamp"], rows.count(), self.live.ready
-        if not self.live.take_changes() and state == self._reported:
+        changes = self.live.take_changes().items()
+        self._is_still = state == self._reported
+        if self._is_still and all(key in self._written and self._written[key][1] == to for key, to in changes):
             return
         self._reported = None
-        ids = dict(rows.values_list("name", "pk"))
-        reading = self._read_all(list(ids))
+        found = list(rows.values_list("name", "pk", "tenant__slug", "tenant__path"))
+        reading = self._read_all([name for name, *_ in found])
         self._sample(history.OF_TENANTS, reading.used)
-        self._sample(history.OF_NAMESPACES, {ids[name]: used for name, used in reading.in_namespace.items()})
-        tenants = {(name, slug): path for name, slug, path in rows.values_list("name", "tenant__slug", "tenant__path")}
-        if not self.live.ready or self._report(tenants, reading):
-            self._reported = state
+        in_namespace = reading.in_namespace
+        self._sample(history.OF_NAMESPACES, {pk: in_namespace[name] for name, pk, *_ in found if name in in_namespace})
+        if self.live.ready:
+            tenants = {(name, slug): path for name, _, slug, path in found}
+            self._written = {key: last for key, last in self._written.copy().items() if key in tenants}
+            stale = self._stale(tenants, reading)
+            self._waiting = deque(sorted(stale, key=lambda one: (-one.pace, self._written.get(one.key, (0,))[0])))
+        self._reported = state
+
+    def write_some(self) -> None:
+        waiting, spent, chosen = self._waiting, 0.0, []
+        if not waiting:
+            return
+        while waiting and spent < WRITE_SECONDS:
+            chosen.append(waiting.popleft())
+            spent += 1 / (CATCHING_UP if self._is_still else chosen[-1].pace)
+        try:
+            # One may have been released or moved since its report was worked out.
+            slugs = dict(
+                self._ready().filter(name__in=[one.key[0] for one in chosen]).values_list("name", "tenant__slug")
+            )
+            for _, (namespace, name), report in chosen:
+                if report is None:
+                    self.api.delete(adapter.TENANT_REPORT, name, namespace)
+                elif slugs.get(namespace) == name:
+                    self._written[namespace, name] = time.monotonic(), reports.digests(report["status"])
+                    with adapter.ignoring(403, 404):  # the namespace is being deleted
+                        self.api.apply(adapter.TENANT_REPORT, report)
+        except Exception:
+            self._reported = None
+            raise
 
     def _read_all(self, namespaces: list[str]) -> Reading:
         """In parts, because Redis answers nobody else while it answers one."""
@@ -77,28 +121,14 @@ class Reporting:
             series.forget_old(self.cluster, now)
             self._tidied_on[series] = now.date()
 
-    def _stale(self, tenants: dict[Key, str], reading: Reading) -> Iterator[tuple[bool, float, Key, Object]]:
-        live, made = self.live.all(), {}
+    def _stale(self, tenants: dict[Key, str], reading: Reading) -> Iterator[_Write]:
+        live, made, now = self.live.all(), {}, timezone.now()
+        ready = {namespace for namespace, _ in tenants}
+        yield from (_Write(CHANGED, key, None) for key in live if key not in tenants and key[0] in ready)
         for key, path in tenants.items():
             if path not in made and all(pk in reading.records for pk in lineage_of(path)):
                 status = reports.status(lineage_of(path), reading)
                 made[path] = status, reports.digests(status)
             if path in made and made[path][1] != live.get(key):
-                minor = key in live and made[path][1].own == live[key].own
-                yield minor, self._written.get(key, 0), key, made[path][0]
-
-    def _report(self, tenants: dict[Key, str], reading: Reading) -> bool:
-        """Gives whether everything is now current."""
-        ready = {namespace for namespace, _ in tenants}
-        moved = [key for key in self.live.all() if key not in tenants and key[0] in ready]
-        for namespace, name in moved[:MOST_WRITES]:
-            self.api.delete(adapter.TENANT_REPORT, name, namespace)
-        stale = sorted(self._stale(tenants, reading), key=lambda row: row[:2])
-        major = sum(not minor for minor, *_ in stale)
-        chosen = stale[: min(MOST_WRITES, major + MOST_WRITES_FOR_ANCESTORS)]
-        self._written = {key: at for key, at in self._written.items() if key in tenants}
-        for _, _, key, status in chosen:
-            self._written[key] = time.monotonic()
-            with adapter.ignoring(403, 404):  # the namespace is being deleted
-                self.api.apply(adapter.TENANT_REPORT, reports.report(*key, status, timezone.now()))
-        return len(chosen) == len(stale) and len(moved) <= MOST_WRITES
+                pace = CHANGED_ABOVE if key in live and made[path][1].own == live[key].own else CHANGED
+                yield _Write(pace, key, reports.report(*key, made[path][0], now))

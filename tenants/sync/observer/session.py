@@ -27,12 +27,16 @@ from tenants.sync.topics.every import TOPICS
 
 log = logging.getLogger(__name__)
 TICK_SECONDS = 0.5
+# With no news from the cluster or the ledger for the first, repeated steps come only as often as the second.
+QUIET_SECONDS, REST_SECONDS = 8, 8
 
 
 class Session:
     def __init__(self, cluster: Cluster, ledger: Counter) -> None:
         self.cluster, self.ledger, self.api = cluster, ledger, api_of(cluster)
-        self.over = threading.Event()
+        self.over, self._stirring = threading.Event(), threading.Event()
+        self._news: object = None
+        self._news_at = 0.0
         self.counts: dict[str, Counting] = {}
         self._taps: dict[str, list[Tap]] = defaultdict(list)
         self.drift, self.facts = Drift(cluster), Facts(ledger)
@@ -51,8 +55,10 @@ class Session:
             self.repeat(self._follow_database, TICK_SECONDS)
             self.repeat(self._release_unused, 2)
             self.repeat(self.reporting.run_once, reporting.ROUND_SECONDS)
+            self.repeat(self.reporting.write_some, reporting.WRITE_SECONDS)
             while not (stop.is_set() or self.over.is_set()):
                 self.ledger.note()
+                self._listen()
                 # It is only as alive as its most silent watch.
                 heard = min(self.api.heard.get(kind, 0) for kind in (*counting.ALWAYS.values(), adapter.NAMESPACE))
                 health.beat(health.observer_of(self.cluster.name), at=heard)
@@ -61,8 +67,16 @@ class Session:
                 stop.wait(TICK_SECONDS)
         finally:
             self.over.set()
+            self._stirring.set()
             for count in self.counts.values():
                 count.stop.set()
+
+    def _listen(self) -> None:
+        if (news := (self.api.news, self.ledger.news())) != self._news:
+            self._news, self._news_at = news, time.monotonic()
+            self._stirring.set()
+        elif time.monotonic() - self._news_at > QUIET_SECONDS:
+            self._stirring.clear()
 
     def follow(self, kind: Kind, listener: Listener, **selectors: str) -> None:
         self._spawn(partial(follow, self.api, kind, listener, self.over, **selectors))
@@ -97,11 +111,15 @@ class Session:
             with adapter.ignoring(403, 404):  # one kind that cannot be read must not hold up the others
                 count.release_unused()
 
-    def repeat(self, step: Callable[[], None], seconds: float) -> None:
+    def repeat(self, step: Callable[[], None], seconds: float, *, rests: bool = True) -> None:
         def loop() -> None:
             complaint, worked = "", 0.0
             # However large the cluster, a step gets a tenth of the processor at most: counting comes first.
             while not self.over.wait(max(seconds, 10 * worked)):
+                if rests:
+                    self._stirring.wait(REST_SECONDS - seconds)
+                if self.over.is_set():
+                    return
                 started = time.thread_time()
                 try:
                     step()

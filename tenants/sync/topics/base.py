@@ -31,7 +31,7 @@ class Tap(Protocol):
 class Observing(Protocol):
     """One cluster's observer, as topics see it. It is thrown away whenever its turn or the ledger is lost."""
 
-    cluster: Cluster  # read again twice a second
+    cluster: Cluster  # read again twice a second, but for rests
     api: Kubernetes
 
     def follow(self, kind: Kind, listener: Listener, **selectors: str) -> None: ...
@@ -39,8 +39,11 @@ class Observing(Protocol):
     def tap(self, kind: str, tap: Tap) -> None:
         """`kind` is `pods`, `persistentvolumeclaims` or `services`."""
 
-    def repeat(self, step: Callable[[], None], seconds: float) -> None:
-        """In a thread of its own, which outlives errors of the cluster and of the database."""
+    def repeat(self, step: Callable[[], None], seconds: float, *, rests: bool = True) -> None:
+        """In a thread of its own, which outlives errors of the cluster and of the database.
+
+        While nothing is written or seen to change, a step that `rests` runs only every 8 s.
+        """
 
 
 @dataclass

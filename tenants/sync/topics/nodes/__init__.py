@@ -54,4 +54,5 @@ class Nodes(Topic):
         session.follow(adapter.NODE, inventory.seen)
         session.tap(PODS, occupants)
         session.repeat(inventory.run_once, 0.5)
+        session.repeat(inventory.wake_if_due, 1, rests=False)
         session.repeat(occupants.run_once, 1)

@@ -45,7 +45,10 @@ class Inventory:
             if self._unstored:
                 self._store(self._unstored)
                 self._unstored = set()
-        # The sweep would find these too, but a deadline should not wait for it.
+
+    def wake_if_due(self) -> None:
+        """The sweep would find these too, but a deadline should not wait for it."""
+        cluster = self.session.cluster
         if cluster.nodes.filter(due_at__lte=timezone.now()).exists():
             wake("tenure.push_cluster", cluster.pk)
 
