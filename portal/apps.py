@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from django.apps import AppConfig
+from django.db import connection
 
 
 class PortalConfig(AppConfig):
@@ -11,3 +12,5 @@ class PortalConfig(AppConfig):
     def ready(self) -> None:
         # Actions wake workers through Celery's default application, which this configures.
         import_module("portal.celery")
+        if connection.vendor == "postgresql":
+            import_module("portal.operations.timestamps")

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from django.db.models import Max, Q, QuerySet, Sum
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet, Sum
 
 from tenants.clusters import adapter, labels
 from tenants.clusters.adapter import ClusterError, Kind, Kubernetes
@@ -30,9 +30,9 @@ def unmanaged(actor: Actor) -> QuerySet[OtherNamespace]:
 
 def adoptable(actor: Actor, cluster: Cluster) -> QuerySet[OtherNamespace]:
     # One that was adopted a moment ago keeps its row here until the observer has seen our labels on it.
-    ours = cluster.namespaces.filter(is_foreign=False).values("name")
-    barred = names.reserved(cluster) | Q(name__in=ours) | Q(name__in=installed.homes(cluster))
-    return unmanaged(actor).filter(cluster=cluster).exclude(barred)
+    ours = cluster.namespaces.filter(is_foreign=False, name=OuterRef("name"))
+    barred = names.reserved(cluster) | Q(name__in=installed.homes(cluster))
+    return unmanaged(actor).filter(~Exists(ours), cluster=cluster).exclude(barred)
 
 
 def present_use(cluster: Cluster, rows: Collection[OtherNamespace]) -> dict[str, Size | None]:

@@ -1,13 +1,13 @@
 """Whom to ask for more: the nearest quota admins above, or failing those the operators."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from tenants.org import queries as org
 from tenants.org.access import Actor, Right
-from tenants.org.models import Tenant, User, lineage_of
+from tenants.org.models import Tenant, User
 from tenants.quota.models import QuotaRequest, RequestState
 
 
@@ -16,22 +16,16 @@ class Deciders(NamedTuple):
     people: list[User]
 
 
-def _level(
-    lineage: tuple[int, ...], admins: Mapping[int, Collection[object]], asker: object, passed: Collection[int]
-) -> int | None:
-    """The nearest ancestor with a quota admin other than the asker. People are given as rows or as ids alike."""
-    above = (level for level in reversed(lineage[:-1]) if level not in passed)
-    return next((level for level in above if any(person != asker for person in admins[level])), None)
-
-
 class _Directory:
     def __init__(self, tenants: Iterable[Tenant]) -> None:
         self._admins = org.holders(Right.DELEGATE, (pk for tenant in tenants for pk in tenant.lineage[:-1]))
         self._operators: list[User] | None = None
 
     def above(self, tenant: Tenant, asker: User | None = None, passed: Collection[int] = ()) -> Deciders:
-        if level := _level(tenant.lineage, self._admins, asker, passed):
-            return Deciders(level, [person for person in self._admins[level] if person != asker])
+        """The nearest ancestor with a quota admin other than the asker."""
+        for level in reversed(tenant.lineage[:-1]):
+            if level not in passed and (people := [person for person in self._admins[level] if person != asker]):
+                return Deciders(level, people)
         if self._operators is None:
             self._operators = org.operators()
         return Deciders(None, self._operators)
@@ -59,20 +53,16 @@ def requests(actor: Actor) -> QuerySet[QuotaRequest]:
 
 def waiting_for(actor: Actor) -> list[QuotaRequest]:
     """The open requests that are this person's to decide, oldest first."""
-    # Ids alone until the end: for an operator every open request is a candidate, and few are theirs.
-    candidates = QuotaRequest.objects.filter(actor.within(Right.DELEGATE, "tenant"), state=RequestState.OPEN)
-    rows = [
-        (pk, lineage_of(path), asker, [step["tenant"] for step in passed])
-        for pk, path, asker, passed in candidates.values_list("pk", "tenant__path", "requester", "passed")
-    ]
-    # 0 is nobody's id, and keeps the number of queries the same when there is nothing to find.
-    admins = org.holder_ids(Right.DELEGATE, {0, *(level for _, lineage, *_ in rows for level in lineage[:-1])})
-    me, mine = actor.person, [0]
-    for pk, lineage, asker, passed in rows:
-        level = _level(lineage, admins, asker, passed)
-        if me.is_operator if level is None else me.pk != asker and me.pk in admins[level]:
-            mine.append(pk)
-    return list(requests(actor).filter(pk__in=mine).reverse())
+    me = actor.person
+    if not (actor.is_operator or actor.paths(Right.DELEGATE)):
+        return []
+    # For an operator every open request is a candidate, so those that plainly wait at a parent are not read.
+    at_parent = org.holding(Right.DELEGATE).filter(tenant=OuterRef("tenant__parent"))
+    maybe = ~Exists(at_parent.exclude(user=OuterRef("requester"))) | ~Q(passed=[])
+    maybe |= Q(tenant__parent__in=org.holding(Right.DELEGATE).filter(user=me).values("tenant"))
+    rows = requests(actor).filter(actor.within(Right.DELEGATE, "tenant"), maybe, state=RequestState.OPEN).reverse()
+    found = of_requests(rows)
+    return [row for row in rows if me in found[row.pk].people]
 
 
 def may_decide(actor: Actor, request: QuotaRequest) -> bool:

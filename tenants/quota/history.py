@@ -4,7 +4,9 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import BigIntegerField, Max, QuerySet
+from django.db.models.fields.json import KeyTextTransform
+from django.db.models.functions import Cast
 
 from tenants.clusters.models import Cluster
 from tenants.org.locks import lock_tree
@@ -21,9 +23,10 @@ class Series(NamedTuple):
 
     def steps(self, owner_id: int, cluster: Cluster, key: str, since: datetime) -> list[tuple[datetime, int]]:
         """Each figure holds until the next."""
-        samples = self.model.objects.filter(cluster=cluster, **{self.owner: owner_id}).values_list("at", "used")
+        figure = Cast(KeyTextTransform(key, "used"), BigIntegerField())
+        samples = self.model.objects.filter(cluster=cluster, **{self.owner: owner_id}).values_list("at", figure)
         earlier = [(since, used) for _, used in samples.filter(at__lte=since).order_by("-at")[:1]]
-        return [(at, used.get(key, 0)) for at, used in [*earlier, *samples.filter(at__gt=since).order_by("at")]]
+        return [(at, used or 0) for at, used in [*earlier, *samples.filter(at__gt=since).order_by("at")]]
 
     def latest(self, cluster: Cluster) -> dict[int, Size]:
         newest = self._last_of_each(self.model.objects.filter(cluster=cluster))

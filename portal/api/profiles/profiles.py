@@ -7,7 +7,7 @@ from drf_spectacular.utils import PolymorphicProxySerializer
 from rest_framework import serializers
 from rest_framework.response import Response
 
-from portal.api.conventions.calls import Topic, call, listing, short_listing
+from portal.api.conventions.calls import Topic, call, listing
 from portal.api.conventions.paging import Filters
 from portal.api.conventions.shapes import Answer, ClusterName, DryRun, Id, Input, Named, TextOrNull
 from tenants.namespaces import actions as namespaces
@@ -153,12 +153,12 @@ class ProfileGrants(Topic):
         """Namespaces that have the profile by this grant alone go back to the standard."""
         grants.withdraw_grant(actor=self.actor, grant=self.row)
 
-    @short_listing(Named)
-    def list_resting_namespaces(self) -> list[Namespace]:
+    @listing(Named, Filters)
+    def list_resting_namespaces(self) -> QuerySet[Namespace]:
         """The namespaces that would lose the profile if this grant were withdrawn."""
         grant = self.row
         require_operator(self.actor, writing=False)
-        return grants.resting_on(grant)
+        return grants.resting_on(grant).select_related(None).only("name", "profile")
 
 
 class NamespaceProfileAnswer(Answer):

@@ -132,7 +132,7 @@ def withdraw(request: HttpRequest, pk: int) -> HttpResponse:
         back=_url(held.profile),
         template="profiles/withdraw.html",
         users=resting[:PAGE_SIZE],
-        user_count=len(resting),
+        user_count=resting.count(),
     )
 
 

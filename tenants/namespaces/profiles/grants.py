@@ -3,6 +3,8 @@
 from collections.abc import Collection
 
 from django.db import transaction
+from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models.lookups import StartsWith
 from django.utils import timezone
 
 from tenants.namespaces.actions import subject
@@ -30,18 +32,19 @@ def grant_profile(*, actor: Actor, profile: Profile, tenant: Tenant, is_default:
     return grant
 
 
-def _ungranted(rows: Collection[Namespace], leaving_out: ProfileGrant | None = None) -> list[Namespace]:
+def _ungranted(rows: Collection[Namespace]) -> list[Namespace]:
     if not (chosen := [row for row in rows if row.profile_id]):
         return []
     grants = ProfileGrant.objects.filter(profile__in={row.profile_id for row in chosen})
-    held = set(grants.exclude(pk=leaving_out.pk if leaving_out else 0).values_list("profile", "tenant"))
+    held = set(grants.values_list("profile", "tenant"))
     return [row for row in chosen if not any((row.profile_id, pk) in held for pk in row.tenant.lineage)]
 
 
-def resting_on(grant: ProfileGrant) -> list[Namespace]:
+def resting_on(grant: ProfileGrant) -> QuerySet[Namespace]:
     """The namespaces that would lose the profile with this grant."""
-    rows = grant.profile.namespaces.filter(tenant__path__startswith=grant.tenant.path).defer("applied")
-    return _ungranted(rows.select_related("tenant", "cluster", "profile").order_by("name"), grant)
+    others = grant.profile.grants.exclude(pk=grant.pk).filter(StartsWith(OuterRef("tenant__path"), F("tenant__path")))
+    rows = grant.profile.namespaces.filter(~Exists(others), tenant__path__startswith=grant.tenant.path)
+    return rows.select_related("tenant", "cluster").defer("applied").order_by("name", "pk")
 
 
 def _drop(actor: Actor, rows: list[Namespace]) -> None:
@@ -63,7 +66,7 @@ def _drop(actor: Actor, rows: list[Namespace]) -> None:
 def withdraw_grant(*, actor: Actor, grant: ProfileGrant) -> None:
     require_operator(actor)
     lock_tree(grant)
-    _drop(actor, resting_on(grant))
+    _drop(actor, list(resting_on(grant)))
     audit.record(actor, "profile.withdrawn", grant.tenant, grant.profile)
     grant.delete()
 
