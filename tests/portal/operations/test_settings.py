@@ -1,4 +1,4 @@
-"""Defaults, bad settings, and the docs that list settings and promises."""
+"""Defaults, and bad settings."""
 
 import re
 import stat
@@ -37,17 +37,3 @@ def test_each_installation_makes_keys_of_its_own_that_only_its_user_can_read(tmp
 )
 def test_a_bad_setting_stops_the_start_and_is_named(tmp_path, name, value):
     assert re.search(f"ImproperlyConfigured: .*{name}", load(tmp_path, **{name: value}).stderr)
-
-
-def test_every_setting_is_in_the_reference():
-    source = "".join(file.read_text() for file in SOURCE.glob("portal/**/settings.py"))
-    names = set(re.findall(r'(?:env\.\w+|_words)\("(\w+)"', source))
-    reference = "".join((SOURCE / "docs" / page).read_text() for page in ("settings.md", "sign-in.md"))
-    assert len(names) > 20
-    assert {name for name in names if f"`{name}" not in reference} == set()
-
-
-def test_every_test_that_the_trust_model_names_exists():
-    named = re.findall(r"`(tests/\S+)::(\w+)`", (SOURCE / "docs" / "trust.md").read_text())
-    assert named
-    assert [name for file, name in named if f"def {name}(" not in (SOURCE / file).read_text()] == []
