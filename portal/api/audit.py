@@ -13,7 +13,7 @@ from tenants.org.models import AuditEntry
 
 class AuditEntryAnswer(Answer):
     id = serializers.IntegerField()
-    at = serializers.DateTimeField()
+    at = Moment()
     actor = serializers.CharField(help_text="An e-mail address, or `Tenure`.")  # type: ignore[assignment]
     action = serializers.CharField()
     tenant = serializers.IntegerField(source="tenant_id", allow_null=True, help_text="Null for the site as a whole.")

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from portal.api.conventions.calls import Topic, call, listing
 from portal.api.conventions.paging import Filters
-from portal.api.conventions.shapes import Answer, Id, Input, Search, TextOrNull
+from portal.api.conventions.shapes import Answer, Id, Input, Moment, Search, TextOrNull
 from tenants.clusters import actions, install
 from tenants.clusters.models import Cluster, Webhooks
 from tenants.clusters.queries import clusters
@@ -31,9 +31,9 @@ class ClusterAnswer(Answer):
     oidc_username_prefix = TextOrNull(required=False)
     webhooks = serializers.ChoiceField(Webhooks.choices, required=False)
     error = TextOrNull(required=False, help_text="Why the last push failed.")
-    retry_at = serializers.DateTimeField(required=False, allow_null=True)
+    retry_at = Moment(required=False, allow_null=True)
     scarce = serializers.ListField(child=serializers.CharField(), required=False, help_text="Such as its GPUs.")
-    created_at = serializers.DateTimeField(required=False)
+    created_at = Moment(required=False)
 
     def to_representation(self, cluster: Cluster) -> dict[str, Any]:
         return super().to_representation(cluster) if self.actor.is_operator else {"name": cluster.name}

@@ -9,11 +9,11 @@ from rest_framework import serializers
 
 from portal.api.conventions.shapes import Answer
 from tenants.quota import figures, resources
-from tenants.quota.quantities import canonical, canonical_or_none
+from tenants.quota.quantities import canonical
 from tenants.quota.sizes import Size
 
 # A page of the tree writes thousands of figures, most of them alike.
-_written = lru_cache(maxsize=4096)(canonical_or_none)
+_canonical = lru_cache(maxsize=4096)(canonical)
 _QUANTITY = {"oneOf": [{"type": "string", "nullable": True}, {"type": "number", "minimum": 0}]}
 FIGURES = {
     "type": "object",
@@ -65,7 +65,7 @@ class Quantity(serializers.CharField):
 
     def get_attribute(self, instance: Any) -> Any:
         amount: Any = super().get_attribute(instance)
-        return _written(getattr(instance, self.key), amount)
+        return None if amount is None else _canonical(getattr(instance, self.key), amount)
 
 
 class ResourceName(serializers.CharField):
@@ -82,4 +82,4 @@ class PriorityClass(serializers.CharField):
 
 
 def written_size(size: Size) -> dict[str, str]:
-    return {key: canonical(key, size[key]) for key in sorted(size, key=resources.in_order)}
+    return {key: _canonical(key, size[key]) for key in sorted(size, key=resources.in_order)}

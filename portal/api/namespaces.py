@@ -24,7 +24,6 @@ from portal.api.conventions.shapes import (
 )
 from portal.api.figures import Quantity, written_size
 from portal.api.quota import Period, StepAnswer, steps
-from tenants.clusters.queries import cluster_details
 from tenants.lifecycle.tenants import move_namespace
 from tenants.namespaces import actions, queries
 from tenants.namespaces.models import Mode, Namespace, Refusal, State
@@ -47,9 +46,9 @@ class NamespaceAnswer(Answer):
     state = serializers.ChoiceField(State.choices, help_text="What the cluster confirmed.")
     detail = TextOrNull(help_text="The cluster's own error, or what is being waited for.")
     in_sync = serializers.BooleanField(help_text="The cluster has every change.")
-    delete_after = serializers.DateTimeField(allow_null=True, help_text="Set while it can still be restored.")
+    delete_after = Moment(allow_null=True, help_text="Set while it can still be restored.")
     usage = serializers.SerializerMethodField(help_text="By resource. Null while it is being counted.")
-    created_at = serializers.DateTimeField()
+    created_at = Moment()
 
     def gather(self, rows: Sequence[Namespace]) -> None:
         self.used = queries.usage(rows)
@@ -71,7 +70,7 @@ class HoldingAnswer(Answer):
 
 class RefusalAnswer(Answer):
     id = serializers.IntegerField()
-    at = serializers.DateTimeField(help_text="Of the latest repeat.")
+    at = Moment(help_text="Of the latest repeat.")
     count = serializers.IntegerField()
     namespace = serializers.IntegerField(source="namespace_id")
     namespace_name = serializers.CharField(source="namespace.name")
@@ -89,7 +88,8 @@ class RefusalAnswer(Answer):
 
     def gather(self, rows: Sequence[Refusal]) -> None:
         found = deciders.of_tenants({row.level or row.namespace.tenant for row in rows}, self.actor.user)
-        self.asked = {pk: Person.of(above.people, self.actor) for pk, above in found.items()}
+        person = Person()
+        self.asked = {pk: list(map(person.to_representation, above.people)) for pk, above in found.items()}
 
     def get_resource(self, refusal: Refusal) -> str | None:
         return unscoped(refusal.resource)[0] or None
@@ -98,7 +98,7 @@ class RefusalAnswer(Answer):
         return unscoped(refusal.resource)[1] or None
 
     @extend_schema_field(Person(many=True))
-    def get_ask(self, refusal: Refusal) -> list[object]:
+    def get_ask(self, refusal: Refusal) -> object:
         return self.asked[refusal.level_id or refusal.namespace.tenant_id]
 
 
@@ -147,7 +147,7 @@ class Namespaces(Topic):
     @listing(NamespaceAnswer, NamespaceFilters)
     def list_namespaces(self) -> QuerySet[Namespace]:
         """The namespaces that the caller can read."""
-        return queries.namespaces(self.actor).defer(*cluster_details("cluster"))
+        return queries.briefly(queries.namespaces(self.actor))
 
     @call(NamespaceAnswer, body=NewNamespace, status=201)
     def create_namespace(self, **given: Any) -> Namespace:
@@ -195,4 +195,4 @@ class Namespaces(Topic):
     @listing(RefusalAnswer, RefusalFilters, order="-at")
     def list_refusals(self) -> QuerySet[Refusal]:
         """What admission refused lately, newest first, with the reason and whom to ask."""
-        return queries.refusals(self.actor).defer(*cluster_details("namespace__cluster"))
+        return queries.refusals(self.actor)

@@ -6,7 +6,7 @@ from rest_framework import serializers
 
 from portal.api.conventions.calls import Topic, call, listing
 from portal.api.conventions.paging import LARGEST_SIZE, Filters
-from portal.api.conventions.shapes import Answer, Input, Search, TextOrNull
+from portal.api.conventions.shapes import Answer, Input, Moment, Search, TextOrNull
 from tenants.org import notifications
 from tenants.org.models import Notification
 
@@ -16,8 +16,8 @@ class NotificationAnswer(Answer):
     title = serializers.CharField()
     body = TextOrNull()
     url = serializers.SerializerMethodField(help_text="Its page in the dashboard.")
-    created_at = serializers.DateTimeField()
-    read_at = serializers.DateTimeField(allow_null=True)
+    created_at = Moment()
+    read_at = Moment(allow_null=True)
 
     def get_url(self, note: Notification) -> str:
         return settings.TENURE_URL + note.link

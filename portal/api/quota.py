@@ -37,8 +37,8 @@ class AllocationAnswer(Answer):
     source = serializers.ChoiceField(Source.choices)  # type: ignore[assignment]
     limit = Quantity()
     guarantee = Quantity()
-    starts_at = serializers.DateTimeField(allow_null=True)
-    ends_at = serializers.DateTimeField(allow_null=True)
+    starts_at = Moment(allow_null=True)
+    ends_at = Moment(allow_null=True)
     note = TextOrNull()
 
 
@@ -79,7 +79,7 @@ class TenantQuotaAnswer(Answer):
 
 
 class StepAnswer(Answer):
-    at = serializers.DateTimeField()
+    at = Moment()
     used = serializers.CharField(help_text="Holds until the next step.")
 
 
@@ -171,8 +171,8 @@ class Quota(Topic):
     def list_tenant_quota(self) -> Response:
         """The tenant's quota on every cluster, and in every priority class that is limited at or above it."""
         results = []
-        for cluster in clusters():
-            found, rows = queries.standings([self.row], cluster)[self.row.pk], _Rows(self.actor, cluster.name)
+        for cluster, standings in queries.on_clusters([self.row], list(clusters())).items():
+            found, rows = standings[self.row.pk], _Rows(self.actor, cluster.name)
             scopes = dict.fromkeys(found[key].priority_class for key in sorted(found, key=in_order))
             results += [rows.of(self.row, found.values(), scope) for scope in scopes]
         return Response({"results": results, "next": None})

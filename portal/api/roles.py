@@ -28,8 +28,8 @@ class MembershipAnswer(Answer):
     tenant_name = serializers.CharField(source="tenant.name")
     namespace = serializers.IntegerField(source="namespace_id", allow_null=True, help_text="Set if held on that alone.")
     group = serializers.SerializerMethodField(help_text="The sign-in group that gives it.")
-    ends_at = serializers.DateTimeField(allow_null=True)
-    created_at = serializers.DateTimeField()
+    ends_at = Moment(allow_null=True)
+    created_at = Moment()
 
     def get_group(self, membership: Membership) -> str | None:
         return membership.mapping.group if membership.mapping else None

@@ -22,8 +22,8 @@ class TokenAnswer(Answer):
     read_only = serializers.BooleanField()  # type: ignore[assignment]
     subtree = serializers.IntegerField(source="subtree_id", allow_null=True, help_text="The tenant it is confined to.")
     renews_cluster = TextOrNull(help_text="Set in a kubeconfig's token, which can only renew access to that cluster.")
-    expires_at = serializers.DateTimeField()
-    created_at = serializers.DateTimeField()
+    expires_at = Moment()
+    created_at = Moment()
 
 
 class IssuedTokenAnswer(TokenAnswer):

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from portal.api.conventions.calls import Topic, call, listing
 from portal.api.conventions.paging import Filters
-from portal.api.conventions.shapes import Answer, DryRun, Id, Input, Search, Under
+from portal.api.conventions.shapes import Answer, DryRun, Id, Input, Moment, Search, Under
 from portal.api.previews import PreviewAnswer
 from tenants.lifecycle import previews, tenants
 from tenants.org import queries as org
@@ -31,7 +31,7 @@ class TenantAnswer(Answer):
     rights = serializers.SerializerMethodField(help_text="The caller's. Without `read`, the fields below are null.")
     slug = serializers.CharField(allow_null=True, help_text="Its name inside clusters.")
     personal_for = serializers.IntegerField(source="personal_for_id", allow_null=True)
-    created_at = serializers.DateTimeField(allow_null=True)
+    created_at = Moment(allow_null=True)
 
     def gather(self, rows: Sequence[Tenant]) -> None:
         below = org.tenants(self.actor).filter(parent__in=[row.pk for row in rows])

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from django import template
@@ -10,14 +11,15 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from tenants.quota import figures, resources
-from tenants.quota.quantities import readable
+from tenants.quota import figures, quantities, resources
 from tenants.quota.queries import Standing
 
 register = template.Library()
 register.filter("resource_title", resources.title)
 register.filter("in_words", figures.in_words)
 
+# A table writes hundreds of figures, most of them alike.
+readable = lru_cache(maxsize=4096)(quantities.readable)
 _TIME = re.compile(r"2\d{3}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)")
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 

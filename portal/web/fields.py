@@ -4,7 +4,7 @@ from datetime import datetime, time
 from typing import Any
 
 from django import forms
-from django.db.models import Case, QuerySet, When
+from django.db.models import Case, Q, QuerySet, When
 from django.db.models.functions import Length
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -23,10 +23,13 @@ MOST_CHOICES = 20
 
 def _choices(rows: QuerySet[Tenant], chosen: int = 0) -> list[tuple[int, str]]:
     """The chosen one, then those nearest the root."""
-    first = rows.order_by(Case(When(pk=chosen, then=0), default=1), Length("path"), "name")[:MOST_CHOICES]
+    first = rows.order_by(Length("path"), "name")
+    if chosen:  # apart from the rest, whose order an index holds
+        first = rows.filter(Q(pk=chosen) | Q(pk__in=first[:MOST_CHOICES]))
+        first = first.order_by(Case(When(pk=chosen, then=0), default=1), Length("path"), "name")
     return [
         (pk, f"{name} (in {parent})" if parent else name)
-        for pk, name, parent in first.values_list("pk", "name", "parent__name")
+        for pk, name, parent in first.values_list("pk", "name", "parent__name")[:MOST_CHOICES]
     ]
 
 

@@ -4,6 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django import forms
+from django.forms.utils import flatatt
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from tenants.quota import figures, resources
 from tenants.quota.figures import Figures
@@ -14,12 +17,28 @@ Standings = Mapping[str, Standing]
 PARTS = ("limit", "guarantee")
 
 
+class Cell(forms.TextInput):
+    """An input in a table. A form has dozens, and Django's three templates for each took a third of the page's time."""
+
+    def render(self, name: str, value: Any, attrs: Any = None, renderer: Any = None) -> SafeString:
+        given = {"name": name, "value": self.format_value(value), **self.attrs, **(attrs or {})}
+        return format_html('<input type="{}"{}>', self.input_type, flatatt(given))
+
+
+class _Seen(Cell):
+    input_type = "hidden"
+
+
+class _Figure(forms.CharField):
+    hidden_widget = _Seen
+
+
 class FiguresForm(forms.Form):
     """Fields are named `limit:cpu`. One more row, `limit:` and `guarantee:`, is for the resource named in `other`."""
 
     other = forms.CharField(
         required=False,
-        widget=forms.TextInput({"class": "form-control", "aria-label": "Another resource", "placeholder": "Another"}),
+        widget=Cell({"class": "form-control", "aria-label": "Another resource", "placeholder": "Another"}),
     )
 
     def __init__(
@@ -39,12 +58,12 @@ class FiguresForm(forms.Form):
             for part in self.parts:
                 label = f"{resources.title(name) or 'Other'} {part}"
                 value = written.get(name, {}).get(part)
-                self.fields[f"{part}:{name}"] = forms.CharField(
+                self.fields[f"{part}:{name}"] = _Figure(
                     required=False,
                     initial=None if (part, value) == ("guarantee", "0") else value,
                     # Changes are told from what this person saw, so another's edit meanwhile is not undone.
                     show_hidden_initial=True,
-                    widget=forms.TextInput({"class": "form-control", "aria-label": label, "autocomplete": "off"}),
+                    widget=Cell({"class": "form-control", "aria-label": label, "autocomplete": "off"}),
                 )
 
     def clean(self) -> None:

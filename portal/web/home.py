@@ -34,7 +34,8 @@ def home(request: HttpRequest) -> HttpResponse:
     standings = quota.standings(shown, choice["cluster"]) if choice["cluster"] and shown else {}
 
     refusals = Refusal.objects.filter(namespace=OuterRef("pk"), enforced=True, at__gt=now - RECENT).order_by("-at")
-    troubled_first = mine.annotate(refused_at=Subquery(unanswered(refusals).values("at")[:1])).order_by(
+    marked = namespaces.briefly(mine).annotate(refused_at=Subquery(unanswered(refusals).values("at")[:1]))
+    troubled_first = marked.order_by(
         Case(When(state=State.FAILED, then=0), default=1), F("refused_at").desc(nulls_last=True), "name"
     )
     rows = list(troubled_first[: MOST_NAMESPACES + 1])

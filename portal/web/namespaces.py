@@ -46,7 +46,7 @@ def _namespace(request: HttpRequest, pk: int, right: Right | None = None) -> Nam
 
 def listing(request: HttpRequest) -> HttpResponse:
     actor, filters = actor_of(request), Filters(request)
-    rows = queries.namespaces(actor)
+    rows = queries.briefly(queries.namespaces(actor))
     if words := filters.search("Namespace or tenant"):
         rows = rows.filter(Q(name__icontains=words) | Q(tenant__name__icontains=words))
     known = [(name, name) for name in clusters().values_list("name", flat=True)]

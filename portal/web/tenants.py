@@ -83,7 +83,7 @@ def children(request: HttpRequest, pk: int) -> HttpResponse:
 def namespaces_below(request: HttpRequest, pk: int) -> HttpResponse:
     tenant = tenant_with(request, pk, Right.READ)
     rows = namespaces.namespaces(actor_of(request)).filter(tenant__in=org.subtree(tenant))
-    page = page_of(request, rows.order_by("name", "pk"))
+    page = page_of(request, namespaces.briefly(rows).order_by("name", "pk"))
     context = {"page": page, "namespaces": with_use(page.rows)}
     return render(request, "tenants/namespaces.html", frame(request, tenant) | context)
 

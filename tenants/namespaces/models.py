@@ -123,7 +123,9 @@ class Namespace(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint("cluster", "name", name="namespace_name_in_cluster")]
         indexes = [
-            models.Index(fields=["cluster"], condition=models.Q(pushed__lt=F("wanted")), name="namespace_behind")
+            models.Index(fields=["cluster"], condition=models.Q(pushed__lt=F("wanted")), name="namespace_behind"),
+            models.Index(fields=["name", "id"], name="namespace_by_name"),
+            models.Index(fields=["tenant"], condition=models.Q(mode=Mode.OBSERVE), name="namespace_observed"),
         ]
 
     def __str__(self) -> str:

@@ -24,6 +24,12 @@ def namespaces(actor: Actor) -> QuerySet[Namespace]:
     return Namespace.objects.filter(_reachable(actor, Right.READ)).select_related("tenant", "cluster").defer("applied")
 
 
+def briefly(rows: QuerySet[Namespace]) -> QuerySet[Namespace]:
+    """With only the columns that lists show: the rest took as long to decode as a page did to write."""
+    own = "name", "mode", "state", "detail", "uid", "wanted", "pushed", "created_at", "delete_after"
+    return rows.only(*own, "tenant__name", "tenant__path", "cluster__name")
+
+
 def mine(actor: Actor) -> QuerySet[Namespace]:
     """Those that the person's own roles open in the cluster. Being an operator opens none."""
     return namespaces(actor).filter(_reachable(actor.as_member(), Right.WORK))
@@ -31,8 +37,9 @@ def mine(actor: Actor) -> QuerySet[Namespace]:
 
 def refusals(actor: Actor) -> QuerySet[Refusal]:
     rows = Refusal.objects.filter(_reachable(actor, Right.READ, "namespace__"))
-    rows = rows.select_related("namespace__tenant", "namespace__cluster", "level").defer("namespace__applied")
-    return rows.order_by("-at")
+    own = (field.name for field in Refusal._meta.fields)
+    rows = rows.only(*own, "namespace__name", "namespace__tenant", "namespace__cluster__name")
+    return rows.select_related("namespace__tenant", "namespace__cluster", "level").order_by("-at")
 
 
 def usage(rows: Collection[Namespace]) -> dict[int, Size | None]:

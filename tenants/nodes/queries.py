@@ -4,12 +4,11 @@ Anyone with a role can see the hardware and when it is free, or nobody could ask
 runs there, is narrowed to what the actor may see.
 """
 
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from django.db.models import Prefetch, Q, QuerySet, Sum
 from django.utils import timezone
@@ -25,6 +24,7 @@ from tenants.org.errors import Forbidden, NotFound
 from tenants.org.models import AuditEntry, Tenant
 
 USES = ("owner", "borrower", "guest", "idle")
+Found = TypeVar("Found")
 
 
 def nodes(actor: Actor) -> QuerySet[Node]:
@@ -119,7 +119,7 @@ class Standing:
 
     node: Node
     status: str  # shared, owned, leased or changing-hands
-    open_to_guests: bool
+    phase: rules.Phase  # it names the holder, so is not for showing
     owner: Tenant | None
     holder: Tenant | None
     lease: Lease | None  # the one that is running or next to start
@@ -128,6 +128,10 @@ class Standing:
     can_lend: bool
     requested: dict[str, int] | None  # by all that runs there; None if unknown just now
     in_sync: bool
+
+    @property
+    def open_to_guests(self) -> bool:
+        return self.phase.lent
 
     @property
     def asset_tag(self) -> str:
@@ -154,7 +158,7 @@ def standings(actor: Actor, rows: Collection[Node]) -> dict[int, Standing]:
     """By node id, in one query and a call to Redis for each cluster."""
     now, booked = timezone.now(), holders.live_leases(rows)
     phases, found = holders.phases(rows, now, booked), {}
-    running = _occupants(rows)
+    requested = _by_node(occupancy.requested, rows)
     for node in rows:
         phase, lease = phases[node.pk], next(iter(booked[node.pk]), None)
         sees_owner = actor.is_operator or bool(node.owner and actor.sees(node.owner))
@@ -163,36 +167,28 @@ def standings(actor: Actor, rows: Collection[Node]) -> dict[int, Standing]:
         has_booked = any(each.borrower and actor.can(Right.READ, each.borrower) for each in booked[node.pk])
         owner = node.owner if sees_owner or has_booked or node.offered else None
         borrower = lease.borrower if lease and lease.borrower and (reads_owner or actor.sees(lease.borrower)) else None
-        leased, there = phase.holder != node.owner_id, running.get(node.pk)
+        leased = phase.holder != node.owner_id
         found[node.pk] = Standing(
             node=node,
             status="changing-hands" if phase.lease else "leased" if leased else "owned" if node.owner else "shared",
-            open_to_guests=phase.lent,
+            phase=phase,
             owner=owner,
             holder=borrower if leased else owner,
             lease=lease if reads_owner or borrows else None,
             booked=[Interval(each.starts_at, each.ends_at) for each in booked[node.pk]],
             is_theirs=reads_owner,
             can_lend=steps.speaks_for(actor, node.owner) and not actor.read_only,
-            requested=None if there is None else _requested(there),
+            requested=requested.get(node.pk),
             in_sync=not node.error and (node.due_at is None or node.due_at > now),
         )
     return found
 
 
-def _requested(there: list[occupancy.Occupant]) -> dict[str, int]:
-    total = defaultdict(int, pods=len(there))
-    for occupant in there:
-        for resource, amount in occupant.requests.items():
-            total[resource] += amount
-    return dict(total)
-
-
-def _occupants(rows: Collection[Node]) -> dict[int, list[occupancy.Occupant]]:
-    found: dict[int, list[occupancy.Occupant]] = {}
+def _by_node(read: Callable[[str, list[str]], dict[str, Found]], rows: Collection[Node]) -> dict[int, Found]:
+    found: dict[int, Found] = {}
     for cluster in {node.cluster.name for node in rows}:
         here = {node.name: node.pk for node in rows if node.cluster.name == cluster}
-        found |= {here[name]: occupants for name, occupants in occupancy.read(cluster, list(here)).items()}
+        found |= {here[name]: there for name, there in read(cluster, list(here)).items()}
     return found
 
 
@@ -209,12 +205,13 @@ class Pod:
     requests: dict[str, int] = field(default_factory=dict)
 
 
-def pods_on(actor: Actor, rows: Collection[Node]) -> list[Pod]:
-    """Those that must leave come first."""
-    phases, running = holders.phases(rows, timezone.now()), _occupants(rows)
+def pods_on(actor: Actor, rows: Collection[Node], phases: dict[int, rules.Phase] | None = None) -> list[Pod]:
+    """Those that must leave come first. Giving the nodes' phases saves a query."""
+    phases, running = phases or holders.phases(rows, timezone.now()), _by_node(occupancy.read, rows)
     names = {occupant.namespace for occupants in running.values() for occupant in occupants}
-    spaces = Namespace.objects.filter(name__in=names, is_foreign=False).select_related("tenant").defer("applied")
-    tenants = {(space.cluster_id, space.name): space for space in spaces}
+    spaces = Namespace.objects.filter(name__in=names, is_foreign=False).select_related("tenant")
+    brief = spaces.only("cluster", "name", "mode", "tenant__name", "tenant__path")
+    tenants = {(space.cluster_id, space.name): space for space in brief}
     single, pods = {held.namespace_id for held in actor.held}, []
     for node in rows:
         phase = phases[node.pk]

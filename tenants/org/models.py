@@ -9,7 +9,7 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Lower
+from django.db.models.functions import Length, Lower
 from django.utils import timezone
 
 
@@ -63,6 +63,7 @@ class Tenant(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("parent", Lower("name"), name="tenant_name_among_siblings")]
+        indexes = [models.Index(Length("path"), "name", name="tenant_from_the_top")]
 
     def __str__(self) -> str:
         return self.name

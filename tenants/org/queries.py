@@ -38,7 +38,8 @@ def lineage(tenant: Tenant) -> list[Tenant]:
 
 
 def _memberships() -> QuerySet[Membership]:
-    return Membership.objects.in_force(timezone.now()).select_related("user", "tenant", "namespace", "mapping")
+    rows = Membership.objects.in_force(timezone.now()).select_related("user", "tenant", "namespace", "mapping")
+    return rows.only(*(field.name for field in Membership._meta.fields), "namespace__name")
 
 
 def memberships(actor: Actor) -> QuerySet[Membership]:
@@ -69,17 +70,13 @@ def holding(right: Right) -> QuerySet[Membership]:
     return Membership.objects.in_force(timezone.now()).filter(namespace=None, role__in=ROLES_WITH[right])
 
 
-def holder_ids(right: Right, tenant_ids: Iterable[int]) -> dict[int, set[int]]:
-    found = defaultdict(set)
-    for tenant, user in holding(right).filter(tenant__in=set(tenant_ids)).values_list("tenant", "user"):
-        found[tenant].add(user)
-    return found
-
-
 def holders(right: Right, tenant_ids: Iterable[int]) -> dict[int, list[User]]:
     """Who holds the right on each of these tenants itself, leaving inheritance aside."""
     found: dict[int, list[User]] = defaultdict(list)
-    for row in holding(right).filter(tenant__in=set(tenant_ids)).select_related("user").order_by("user__email"):
+    if not (ids := set(tenant_ids)):
+        return found
+    rows = holding(right).filter(tenant__in=ids).select_related("user").only("tenant", "user")
+    for row in rows.order_by("user__email"):
         if row.user not in found[row.tenant_id]:
             found[row.tenant_id].append(row.user)
     return found

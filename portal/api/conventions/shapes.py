@@ -7,6 +7,7 @@ from operator import or_
 from typing import Any, TypeVar
 
 from django.db.models import Model, Q, QuerySet
+from django.utils import timezone
 from rest_framework import serializers
 
 from tenants.clusters.models import Cluster
@@ -141,3 +142,7 @@ class Moment(serializers.DateTimeField):
         if moment.year not in YEARS:
             raise serializers.ValidationError(f"Give a time in the years {YEARS[0]} to {YEARS[-1]}.")
         return moment
+
+    def to_representation(self, value: datetime) -> str:
+        # As DRF writes it, without its checks of a time that the database has given: a list writes hundreds.
+        return value.astimezone(timezone.get_default_timezone()).isoformat().replace("+00:00", "Z")

@@ -9,7 +9,7 @@ from rest_framework import serializers
 
 from portal.api.conventions.calls import Topic, call, listing, short_listing
 from portal.api.conventions.paging import Filters
-from portal.api.conventions.shapes import Answer, ClusterName, Id, Input, Search, TextOrNull, Whether
+from portal.api.conventions.shapes import Answer, ClusterName, Id, Input, Moment, Search, TextOrNull, Whether
 from portal.api.figures import written_size
 from tenants.budgets.models import Grant
 from tenants.budgets.rights import readable_grants
@@ -33,8 +33,8 @@ class Price(serializers.DecimalField):
 
 
 class IntervalAnswer(Answer):
-    starts_at = serializers.DateTimeField()
-    ends_at = serializers.DateTimeField()
+    starts_at = Moment()
+    ends_at = Moment()
 
 
 class PodAnswer(Answer):

@@ -7,7 +7,7 @@ from rest_framework import serializers
 
 from portal.api.conventions.calls import Topic, call, listing
 from portal.api.conventions.paging import Filters
-from portal.api.conventions.shapes import Answer, ClusterName, Id, Input, Search, TextOrNull, Under
+from portal.api.conventions.shapes import Answer, ClusterName, Id, Input, Moment, Search, TextOrNull, Under
 from portal.api.figures import written_size
 from portal.api.namespaces import NamespaceAnswer
 from tenants.clusters.models import Cluster
@@ -65,7 +65,7 @@ class ObservedAnswer(Answer):
     cluster = serializers.CharField(source="cluster.name")
     guard_rails = serializers.SerializerMethodField()
     would_refuse = serializers.IntegerField(help_text="How often enforcing would have refused. `refusals/` has each.")
-    last_at = serializers.DateTimeField(allow_null=True)
+    last_at = Moment(allow_null=True)
 
     def get_guard_rails(self, namespace: Namespace) -> list[str]:
         return without(namespace.withheld)

@@ -17,7 +17,7 @@ from rest_framework.response import Response
 from portal.api.conventions.bearer import BearerToken
 from portal.api.conventions.calls import Topic, call, listing
 from portal.api.conventions.paging import Filters
-from portal.api.conventions.shapes import Answer, ClusterName, Id, Input, TextOrNull
+from portal.api.conventions.shapes import Answer, ClusterName, Id, Input, Moment, TextOrNull
 from portal.api.sources.orgfile import DifferenceAnswer
 from tenants.org import queries as org
 from tenants.sources.gitlab import actions, hooks, queries
@@ -27,8 +27,8 @@ from tenants.sources.models import Cause, Connection, PersonalProjects, Run
 class GitLabSyncAnswer(Answer):
     id = serializers.IntegerField()
     cause = serializers.ChoiceField(Cause.choices)
-    started_at = serializers.DateTimeField()
-    finished_at = serializers.DateTimeField()
+    started_at = Moment()
+    finished_at = Moment()
     error = TextOrNull(help_text="Set if it failed.")
     groups = serializers.IntegerField()
     projects = serializers.IntegerField()
@@ -55,9 +55,9 @@ class GitLabConnectionAnswer(Answer):
     minutes_between_syncs = serializers.IntegerField()
     rate_limit = serializers.IntegerField()
     enabled = serializers.BooleanField()
-    due_at = serializers.DateTimeField(allow_null=True, help_text="Of the next full sync or preview.")
+    due_at = Moment(allow_null=True, help_text="Of the next full sync or preview.")
     hook_url = serializers.CharField()
-    hooked_at = serializers.DateTimeField(allow_null=True, help_text="When the last hook came.")
+    hooked_at = Moment(allow_null=True, help_text="When the last hook came.")
     last_sync = serializers.SerializerMethodField(help_text="The latest full sync or preview.")
 
     def gather(self, rows: Sequence[Connection]) -> None:

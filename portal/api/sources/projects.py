@@ -1,11 +1,13 @@
 """What came from GitLab, as its own people see it: links, what is held, and deploy credentials."""
 
+from typing import cast
+
 from django.db.models import Q, QuerySet
 from rest_framework import serializers
 
 from portal.api.conventions.calls import Topic, call, listing
 from portal.api.conventions.paging import Filters
-from portal.api.conventions.shapes import Answer, Id, Input, Person, Search, TextOrNull, Whether
+from portal.api.conventions.shapes import Answer, Id, Input, Moment, Person, Search, TextOrNull, Whether
 from tenants.namespaces import queries as namespaces
 from tenants.namespaces.models import Namespace
 from tenants.sources.gitlab import actions, deploy, queries
@@ -19,10 +21,13 @@ class GitLabLinkAnswer(Answer):
     gitlab_id = serializers.IntegerField()
     path = serializers.CharField()
     connection = serializers.IntegerField(source="connection_id", allow_null=True)
-    tenant = serializers.IntegerField(source="home.pk", help_text="A group's own; for a project, its namespace's.")
+    tenant = serializers.SerializerMethodField(help_text="A group's own; for a project, its namespace's.")
     namespace = serializers.IntegerField(source="namespace_id", allow_null=True)
     held = TextOrNull(help_text="Why it has lost its access. Delete its namespace or tenant, or keep it.")
-    held_at = serializers.DateTimeField(allow_null=True)
+    held_at = Moment(allow_null=True)
+
+    def get_tenant(self, link: Link) -> int:
+        return link.namespace.tenant_id if link.namespace else cast(int, link.tenant_id)
 
 
 class LinkFilters(Filters):
@@ -40,7 +45,8 @@ class Links(Topic):
     @listing(GitLabLinkAnswer, LinkFilters)
     def list_gitlab_links(self) -> QuerySet[Link]:
         """Which group each tenant stands for, and which project each namespace."""
-        return queries.links(self.actor)
+        rows = queries.links(self.actor).select_related(None).select_related("namespace")
+        return rows.only(*(field.name for field in Link._meta.fields), "namespace__tenant")
 
     @call(status=204)
     def keep_gitlab_link(self) -> None:
@@ -52,8 +58,8 @@ class DeployCredentialAnswer(Answer):
     id = serializers.IntegerField()
     namespace = serializers.IntegerField(source="link.namespace_id")
     issuer = Person(help_text="It ends when this person's access does.")
-    created_at = serializers.DateTimeField()
-    expires_at = serializers.DateTimeField()
+    created_at = Moment()
+    expires_at = Moment()
 
 
 class IssuedCredentialAnswer(DeployCredentialAnswer):

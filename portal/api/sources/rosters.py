@@ -15,7 +15,7 @@ from rest_framework.response import Response
 from portal.api.conventions import parsing
 from portal.api.conventions.calls import Topic, call, listing
 from portal.api.conventions.paging import Filters
-from portal.api.conventions.shapes import Answer, ClusterName, DryRun, Id, Input, TextOrNull, Under
+from portal.api.conventions.shapes import Answer, ClusterName, DryRun, Id, Input, Moment, TextOrNull, Under
 from portal.api.figures import FIGURES
 from portal.api.sources.uploads import check_length
 from tenants.namespaces.models import State
@@ -70,7 +70,7 @@ class RosterAnswer(Answer):
     tenant = serializers.IntegerField(source="tenant_id")
     size = serializers.IntegerField()
     created_by = serializers.CharField()
-    created_at = serializers.DateTimeField()
+    created_at = Moment()
 
 
 class RosterFilters(Filters):

@@ -14,7 +14,7 @@ from tenants.namespaces import manifests
 from tenants.namespaces.actions import set_profile
 from tenants.namespaces.models import Profile
 from tenants.namespaces.profiles import actions, extras, grants, queries
-from tenants.namespaces.queries import namespaces
+from tenants.namespaces.queries import briefly, namespaces
 from tenants.org.access import Actor, Right, require, require_operator
 
 
@@ -43,7 +43,7 @@ def listing(request: HttpRequest) -> HttpResponse:
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     actor, profile = actor_of(request), _profile(request, pk)
-    users = namespaces(actor).filter(profile=profile).order_by("name", "pk")
+    users = briefly(namespaces(actor)).filter(profile=profile).order_by("name", "pk")
     held = queries.grants(actor).filter(profile=profile).order_by("tenant__name", "pk")
     context = {"page": page_of(request, held), "users": users[:PAGE_SIZE], "user_count": users.count()}
     return render(request, "profiles/detail.html", context | _facts(profile))

@@ -60,6 +60,14 @@ class Migration(migrations.Migration):
             name='profile',
             field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='namespaces', to='namespaces.profile'),
         ),
+        migrations.AddIndex(
+            model_name='namespace',
+            index=models.Index(fields=['name', 'id'], name='namespace_by_name'),
+        ),
+        migrations.AddIndex(
+            model_name='namespace',
+            index=models.Index(condition=models.Q(('mode', 'observe')), fields=['tenant'], name='namespace_observed'),
+        ),
         migrations.CreateModel(
             name='ProfileGrant',
             fields=[

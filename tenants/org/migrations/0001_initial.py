@@ -133,6 +133,10 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(models.F('user'), models.F('event'), name='notified_once')],
             },
         ),
+        migrations.AddIndex(
+            model_name='tenant',
+            index=models.Index(django.db.models.functions.text.Length('path'), models.F('name'), name='tenant_from_the_top'),
+        ),
         migrations.AddConstraint(
             model_name='tenant',
             constraint=models.UniqueConstraint(models.F('parent'), django.db.models.functions.text.Lower('name'), name='tenant_name_among_siblings'),

@@ -3,9 +3,14 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from tenants.clusters.actions import register_cluster
 from tenants.clusters.models import Cluster
+from tenants.org.access import SYSTEM
+from tenants.quota.actions import set_quota
 from tenants.quota.models import UsageSample
 from tests.cast import pod
 from tests.portal.api.callers import calling
@@ -60,6 +65,21 @@ def test_a_tenants_quota_is_listed_by_cluster_and_priority_class(campus, path):
     rows = api.get(f"tenants/{campus.vision.pk}/quota/")["results"]
     found = [(row["cluster"], row["priority_class"], row["quota"]["cpu"]["limit"]) for row in rows]
     assert found == [("main", None, None), ("main", "urgent", "2")]
+
+
+def test_each_cluster_has_its_own_figures_at_no_more_queries(campus, django_assert_num_queries):
+    api, url = calling(campus.operator), f"tenants/{campus.physics.pk}/quota/"
+    campus.quota(campus.vision, 2)
+    with CaptureQueriesContext(connection) as sent:
+        api.get(url)
+    with_one = len(sent)
+    other = register_cluster(actor=SYSTEM, name="other", server="https://127.0.0.1:1", ca=campus.cluster.ca, token="x")
+    for tenant, limit in ((campus.physics, 9), (campus.vision, 3)):
+        set_quota(actor=SYSTEM, tenant=tenant, cluster=other, quota={"cpu": {"limit": limit}})
+    with django_assert_num_queries(with_one):
+        found = {row["cluster"]: row["quota"]["cpu"] for row in api.get(url)["results"]}
+    figures = {name: (cpu["limit"], cpu["children_limits"]) for name, cpu in found.items()}
+    assert figures == {"main": (None, "2"), "other": ("9", "3")}
 
 
 def test_a_dry_run_of_a_cut_shows_who_would_be_over(campus, path):
