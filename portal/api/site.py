@@ -3,7 +3,7 @@
 from rest_framework import serializers
 
 from portal.api.conventions.calls import Topic, call
-from portal.api.conventions.shapes import Answer, Id, Input, TextOrNull
+from portal.api.conventions.shapes import Answer, Id, Input, Moment, TextOrNull
 from tenants.clusters.models import Webhooks
 from tenants.org import queries as org
 from tenants.org.access import require_operator
@@ -24,7 +24,7 @@ class SettingsChange(Input):
 
 class PulseAnswer(Answer):
     alive = serializers.BooleanField()
-    last_seen = serializers.DateTimeField(allow_null=True)
+    last_seen = Moment(allow_null=True)
 
 
 class ClusterHealthAnswer(Answer):
@@ -35,6 +35,7 @@ class ClusterHealthAnswer(Answer):
     observer = PulseAnswer()
     counted = serializers.BooleanField(help_text="The ledger is complete, so admission can say yes.")
     uncountable = serializers.DictField(child=serializers.CharField(), help_text="By kind, why.")
+    failed_parts = serializers.DictField(child=serializers.CharField(), help_text="What cannot be written, and why.")
     namespaces = serializers.IntegerField()
     failed = serializers.IntegerField()
     behind = serializers.IntegerField()
@@ -47,6 +48,7 @@ class ClusterHealthAnswer(Answer):
 class HealthAnswer(Answer):
     redis = serializers.BooleanField()
     worker = PulseAnswer()
+    admission = PulseAnswer()
     lag_seconds = serializers.FloatField(help_text="The age of the oldest write that the ledger has yet to get.")
     unsent_mail = serializers.IntegerField()
     clusters = ClusterHealthAnswer(many=True)

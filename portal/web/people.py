@@ -13,6 +13,7 @@ from portal.web.filters import Filters
 from portal.web.form_page import Cleaned, done, form_page, posted
 from portal.web.lookups import actor_of, one
 from portal.web.paging import page_of
+from portal.web.roles import with_origin
 from tenants.lifecycle import people as lifecycle
 from tenants.org import queries as org
 from tenants.org.access import Actor, Right, require_operator
@@ -49,7 +50,7 @@ def listing(request: HttpRequest) -> HttpResponse:
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
     actor, person = actor_of(request), _person(request, pk)
-    page = page_of(request, org.memberships(actor).filter(user=person).order_by("tenant__path", "pk"))
+    page = page_of(request, with_origin(org.memberships(actor)).filter(user=person).order_by("tenant__path", "pk"))
     context = {
         "person": person,
         "is_me": person == actor.user,

@@ -26,10 +26,14 @@ def on_cluster(route: str, tenant: Tenant, cluster: Cluster) -> str:
     return f"{reverse(route, args=[tenant.pk])}?{urlencode({'cluster': cluster})}"
 
 
+def priority_class_in(request: HttpRequest) -> str:
+    return resources.clean_priority_class(request.GET.get("priority_class", "").strip())
+
+
 def scope_of(request: HttpRequest, tenant: Tenant) -> dict[str, Any]:
     """The cluster and priority class in the address, with where the tenant stands there."""
     choice = cluster_needed(request, tenant.namespaces.all())
-    priority_class = resources.clean_priority_class(request.GET.get("priority_class", "").strip())
+    priority_class = priority_class_in(request)
     standings = queries.standings([tenant], choice["cluster"])[tenant.pk]
     here = [standing for standing in standings.values() if standing.priority_class == priority_class]
     names = {*resources.USUAL, *choice["cluster"].scarce, *(standing.resource for standing in here)}

@@ -1,5 +1,7 @@
 """Asking for more quota, and answering."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -14,15 +16,16 @@ from portal.web.fields import LastDayField, form_of, paragraph
 from portal.web.figures_form import FiguresForm
 from portal.web.filters import Filters
 from portal.web.form_page import Cleaned, confirm_page, done, form_page, posted
-from portal.web.lookups import actor_of, one
+from portal.web.lookups import actor_of, cluster_needed, one
 from portal.web.paging import page_of
-from portal.web.quota import delegated, on_cluster, scope_of
+from portal.web.quota import delegated, on_cluster, priority_class_in, scope_of
 from portal.web.tenants import tenant_with
+from tenants.budgets import estimates
 from tenants.namespaces import queries as namespaces
 from tenants.namespaces.models import Refusal
 from tenants.namespaces.unanswered import unanswered
 from tenants.org.access import Actor, Right, require
-from tenants.org.errors import Forbidden
+from tenants.org.errors import BadInput, Forbidden
 from tenants.org.models import Tenant
 from tenants.quota import deciders, figures, queries, requests, resources
 from tenants.quota.figures import Figures
@@ -68,14 +71,33 @@ def _would_have_fitted(refusal: Refusal | None, tenant: Tenant, scope: dict[str,
     return {}
 
 
+def _asking(data: Any, names: Iterable[str], suggested: Figures, priority_class: str) -> FiguresForm:
+    form = FiguresForm(data, names, suggested, priority_class)
+    form.fields["until"] = LastDayField("Leave it empty to ask for good. A boost lapses by itself.", label="Only until")
+    return form
+
+
+def price(request: HttpRequest, pk: int) -> HttpResponse:
+    """The estimate for what is typed in the form so far. There is none while that does not parse."""
+    tenant, cluster, now = tenant_with(request, pk, Right.ASK), cluster_needed(request)["cluster"], timezone.now()
+    priority_class = priority_class_in(request)
+    with suppress(BadInput):
+        form = _asking(request.GET, (), {}, priority_class)
+        if form.is_valid() and form.filled() and (form.cleaned_data["until"] or now) >= now:
+            terms = {"quota": figures.parse(form.filled(), priority_class), "until": form.cleaned_data["until"]}
+            asked = QuotaRequest(tenant=tenant, cluster=cluster, priority_class=priority_class, created_at=now, **terms)
+            context = {"asked": asked, "estimate": estimates.of_request(asked, now)}
+            return render(request, "budgets/estimate.html", context)
+    return HttpResponse()
+
+
 def new(request: HttpRequest, pk: int) -> HttpResponse:
     actor, tenant = actor_of(request), tenant_with(request, pk, Right.ASK)
     scope = scope_of(request, tenant)
     cluster, priority_class = scope["cluster"], scope["priority_class"]
     refusal = _latest_refusal(actor, tenant, scope)
     suggested = _would_have_fitted(refusal, tenant, scope)
-    form = FiguresForm(posted(request), scope["names"], suggested, priority_class)
-    form.fields["until"] = LastDayField("Leave it empty to ask for good. A boost lapses by itself.", label="Only until")
+    form = _asking(posted(request), scope["names"], suggested, priority_class)
     form.fields["reason"] = paragraph("What is it for?", "A sentence or two helps whoever decides.")
 
     def act(data: Cleaned) -> HttpResponse:

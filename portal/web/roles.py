@@ -1,6 +1,7 @@
 """Who holds a role in a tenant, and the forms that give, change and take one."""
 
 from django import forms
+from django.db.models import F, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -21,7 +22,7 @@ _MEANINGS = {
     Role.MEMBER: "runs workloads, and asks for more",
     Role.ADMIN: "manages people, namespaces and sub-tenants, and runs workloads",
     Role.QUOTA_ADMIN: "sets the quota of sub-tenants, and decides their requests",
-    Role.FINANCE: "reads in the portal, and has no access to clusters",
+    Role.FINANCE: "manages grants and reads statements, and has no access to clusters",
 }
 _ENDS = "Leave it empty for no end."
 
@@ -35,9 +36,14 @@ def _place(membership: Membership) -> str:
     return f"the namespace {membership.namespace}" if membership.namespace else membership.tenant.name
 
 
+def with_origin(rows: QuerySet[Membership]) -> QuerySet[Membership]:
+    """Adds `gitlab_path` to a role that follows GitLab, and `gitlab_user` unless it is a deploy credential's."""
+    return rows.annotate(gitlab_path=F("origin__link__path"), gitlab_user=F("origin__gitlab_user_id"))
+
+
 def in_tenant(request: HttpRequest, pk: int) -> HttpResponse:
     actor, tenant = actor_of(request), tenant_with(request, pk, Right.READ)
-    page = page_of(request, org.roles_on(actor, tenant))
+    page = page_of(request, with_origin(org.roles_on(actor, tenant)))
     context = {
         "page": page,
         "rows": [(role, actor.can(Right.READ, role.tenant)) for role in page.rows],
@@ -81,6 +87,7 @@ def change(request: HttpRequest, pk: int) -> HttpResponse:
     actor = actor_of(request)
     membership = one(org.memberships(actor), pk)
     require(actor, Right.MANAGE, membership.tenant)
+    roles.check_is_given_by_hand(membership)
     back, last_day = reverse("tenant-people", args=[membership.tenant_id]), membership.ends_at
     ends = LastDayField(_ENDS, label="Last day", initial=last_day and timezone.localdate(last_day))
     form = form_of(posted(request), role=_role_field(membership.role), ends_at=ends)
@@ -107,6 +114,7 @@ def remove(request: HttpRequest, pk: int) -> HttpResponse:
     membership = one(org.memberships(actor), pk)
     if membership.user != actor.user:
         require(actor, Right.MANAGE, membership.tenant)
+    roles.check_is_given_by_hand(membership)
     back = _still_open(request, membership)
 
     def act() -> HttpResponse:

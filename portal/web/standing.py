@@ -20,6 +20,7 @@ from tenants.org.models import Tenant
 from tenants.quota import deciders, history
 from tenants.quota import queries as quota
 from tenants.quota.resources import unscoped
+from tenants.schedulers.queries import queueing_of
 
 MOST_REFUSALS, MOST_CONSUMERS = 5, 8
 RANGES = {1: "Day", 7: "Week", 30: "Month", 90: "Quarter"}
@@ -43,6 +44,7 @@ def explained(
     whom = deciders.of_tenants({*stoppers.values()} | ({binding} if binding and may_ask else set()))
     return {
         "now": timezone.now(),
+        "queueing": queueing_of(cluster),
         "key": key,
         "scope": urlencode({"cluster": cluster} | ({"priority_class": scope} if (scope := unscoped(key)[1]) else {})),
         "chosen": chosen,

@@ -47,6 +47,7 @@ urlpatterns = [
     route(BUTTON, "namespaces/<int:pk>/restore/", namespaces.restore, "namespace-restore"),
     route(BUTTON, "namespaces/<int:pk>/retry/", namespaces.retry, "namespace-retry"),
     route(FORM, "tenants/<int:pk>/requests/new/", requests.new, "request-new"),
+    route(PAGE, "tenants/<int:pk>/requests/price/", requests.price, "request-price"),
     route(PAGE, "requests/", requests.listing, "requests"),
     route(PAGE, "requests/<int:pk>/", requests.detail, "request"),
     route(FORM, "requests/<int:pk>/approve/", requests.approve, "request-approve"),

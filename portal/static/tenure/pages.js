@@ -1,14 +1,33 @@
 // The little that htmx and Bootstrap do not do: folding the tree, copying, and saying when a part failed to load.
 
 // Rows are flat. Each carries its path of ids, and is hidden while any row above it is folded.
-function fold(button) {
-  button.setAttribute("aria-expanded", button.getAttribute("aria-expanded") !== "true");
+function hideFolded(table) {
   let folded = null;
-  for (const row of button.closest("tbody").rows) {
+  for (const row of table.rows) {
     row.hidden = folded !== null && row.dataset.path.startsWith(folded);
     if (!row.hidden) folded = row.querySelector("[aria-expanded=false]") ? row.dataset.path : null;
   }
 }
+
+function fold(button) {
+  button.setAttribute("aria-expanded", button.getAttribute("aria-expanded") !== "true");
+  hideFolded(button.closest("tbody"));
+  if (button.matches("[hx-get]:not([data-fetched])")) {
+    button.toggleAttribute("data-fetched", true);
+    htmx.trigger(button, "unfold");
+  }
+}
+
+document.addEventListener("htmx:afterRequest", ({ target, detail }) => {
+  if (!target.matches("[data-fold]")) return;
+  // A branch that did not come is folded again, so that the next press asks anew.
+  if (!detail.successful) {
+    target.removeAttribute("data-fetched");
+    target.setAttribute("aria-expanded", false);
+  }
+  // It may have been folded while its rows were on their way.
+  hideFolded(target.closest("tbody"));
+});
 
 async function copy(button) {
   getSelection().selectAllChildren(button.previousElementSibling);

@@ -13,6 +13,7 @@ from tenants.nodes import placement, queries, steps
 from tenants.nodes.models import Node
 from tenants.quota import resources
 from tenants.schedulers import measured
+from tenants.schedulers.queries import queueing_of
 
 DAYS = 30
 MOST_PODS = 120
@@ -34,12 +35,13 @@ def page(request: HttpRequest, pk: int) -> HttpResponse:
     standing = queries.standings(actor, [node])[pk]
     used, requested = measured.of_nodes(node.cluster).get(node.name, {}), standing.requested
     counted = queries.hours_by_day(actor, node, DAYS) if standing.is_theirs else []
-    pods = queries.pods_on(actor, [node])
+    pods = queries.pods_on(actor, [node], {pk: standing.phase})
     # The label's value is the holder's id.
     marks = {key: value if standing.holder else "…" for key, value in node.marks.items() if key in placement.TAINT_KEYS}
     context = {
         "node": node,
         "standing": standing,
+        "has_guests": standing.open_to_guests and not queueing_of(node.cluster).scheduler,
         "meters": [
             (key, node.allocatable[key], None if requested is None else requested.get(key, 0), used.get(key))
             for key in sorted(node.allocatable, key=resources.in_order)

@@ -23,6 +23,7 @@ from tenants.nodes.models import Node
 from tenants.org.access import Right, require_operator
 from tenants.org.errors import BadInput, Unavailable
 from tenants.org.models import Tenant, lineage_of
+from tenants.schedulers.queries import queueing_of
 
 SHARING = ("lend_when_idle", "offered", "offer_note", "price_per_hour")
 FACTS = ("owner", "asset_tag", "warranty_until", "admin_labels")
@@ -171,4 +172,7 @@ def lend(request: HttpRequest, pk: int) -> HttpResponse:
         lead="Open it to guests while it is idle, offer it for set dates, or both.",
         submit="Save",
         back=reverse("nodes-mine"),
+        template="nodes/lend.html",
+        queueing=queueing_of(node.cluster),
+        node=node,
     )

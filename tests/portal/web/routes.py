@@ -56,6 +56,7 @@ ROUTES = {
     "namespace-retry": Route("vision_ns", ADMINS, SEERS, {}, is_button=True),
     "requests": Route("", EVERYONE, query=SEARCH),
     "request-new": Route("vision", SEERS - {"viewer", "bursar"}, SEERS, {"limit:cpu": "7", "reason": "More"}),
+    "request-price": Route("vision", SEERS - {"viewer", "bursar"}, SEERS, query="?limit:cpu=7", is_page=False),
     "request": Route("asked", READERS, READERS),
     "request-approve": Route("asked", DECIDERS, READERS, {"limit:cpu": "8"}),
     "request-deny": Route("asked", DECIDERS, READERS, {"answer": "No"}),

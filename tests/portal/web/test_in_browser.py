@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from tenants.budgets.rates import set_rate
+from tenants.org.access import SYSTEM
 from tests.browser import DESKTOP, PHONE, chromium, flaws, tab
 from tests.portal.web.scene import signed_in
 from tests.portal.web.table import ROUTES, address
@@ -71,3 +73,32 @@ def test_a_branch_can_be_unfolded_the_instant_that_it_appears(live_server, scene
         )
         page.get_by_label("Sub-tenants of Science").click()
         expect(page.get_by_role("link", name="Vision Lab")).to_be_visible()
+
+
+def test_a_branch_that_failed_to_load_folds_again_and_loads_at_the_next_press(live_server, scene):
+    session = session_of(scene.operator)
+    with chromium() as browser:
+        page = browser.new_page(base_url=live_server.url)  # not a `tab`, which allows no request to fail
+        page.context.add_cookies([{"name": "sessionid", "value": session, "url": live_server.url}])
+        page.goto("/tenants/")
+        page.route("**/branch/*", lambda route: route.abort(), times=1)
+        science = page.get_by_label("Sub-tenants of Science")
+        science.click()
+        expect(page.get_by_text("did not load")).to_be_visible()
+        expect(science).to_have_attribute("aria-expanded", "false")
+        for _ in range(3):
+            science.click()
+        expect(page.get_by_role("link", name="Physics")).to_have_count(1)
+
+
+def test_the_form_that_asks_for_more_prices_what_is_typed(live_server, scene):
+    set_rate(actor=SYSTEM, cluster=scene.cluster, resource="cpu", price_per_hour="0.02")
+    session = session_of(scene.student)
+    with chromium() as browser, tab(browser, live_server.url, session) as page:
+        page.goto(address(scene, "request-new"))
+        estimate = page.get_by_role("region", name="What it could cost")
+        expect(estimate).to_contain_text("87.60")  # the 6 CPUs that would have let the refused pod in
+        page.get_by_label("CPU limit").fill("10")
+        expect(estimate).to_contain_text("146.00")
+        page.get_by_label("CPU limit").fill("ten")
+        expect(estimate).to_be_hidden()

@@ -1,16 +1,19 @@
 """What the pages say, on good days and bad ones."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from django.test import Client
 
 from portal.local.processes import free_port
 from portal.web import charts
+from tenants.budgets.rates import set_rate
 from tenants.clusters.models import Cluster
 from tenants.namespaces.models import Namespace, Refusal
+from tenants.org.access import SYSTEM
 from tenants.org.models import AuditEntry, GroupMapping, Notification, Tenant, Token, User
 from tenants.quota.models import QuotaRequest
+from tenants.schedulers.models import Queueing
 from tenants.sync import health
 from tenants.sync.ledger import push_ledger
 from tests.portal.web.scene import signed_in, submit, words
@@ -59,9 +62,25 @@ def test_the_tree_points_out_oversubscription_and_scarce_things_without_a_limit(
 
 def test_an_operator_is_told_when_services_are_silent(scene):
     client = signed_in(scene.operator)
-    assert "No worker has been heard from. main needs a look." in words(client.get("/operator/alerts/"))
+    silent = "No worker has been heard from. Admission has not been heard from. main needs a look."
+    assert silent in words(client.get("/operator/alerts/"))
     health.beat(health.WORKER)
     assert "No worker" not in words(client.get("/operator/alerts/"))
+
+
+def test_operations_says_which_part_cannot_be_written(scene):
+    Queueing.objects.update_or_create(cluster=scene.cluster, defaults={"scheduler": "kueue", "error": "no such kind"})
+    assert "Its queues cannot be written: no such kind" in words(signed_in(scene.operator).get("/operator/"))
+
+
+def test_the_request_form_prices_only_what_could_be_asked_for(scene):
+    set_rate(actor=SYSTEM, cluster=scene.cluster, resource="cpu", price_per_hour="0.02")
+    client, url = signed_in(scene.student), address(scene, "request-price")
+    assert "for a month" in (priced := words(client.get(url, {"limit:cpu": "10"})))
+    assert "146.00" in priced and "73.00" in priced.partition("Of that")[2]
+    assert "until the boost ends" in words(client.get(url, {"limit:cpu": "10", "until": date.today() + timedelta(3)}))
+    for typed in ({}, {"limit:cpu": "ten"}, {"limit:no such": "1"}, {"limit:cpu": "10", "until": "2020-01-01"}):
+        assert client.get(url, typed).text == "", typed
 
 
 def test_a_failed_namespace_shows_the_clusters_own_error(scene):

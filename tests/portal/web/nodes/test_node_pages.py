@@ -15,6 +15,7 @@ from tenants.nodes.models import Lease, Node, NodeDay
 from tenants.nodes.ownership import change_nodes
 from tenants.org.access import SYSTEM
 from tenants.schedulers import measured
+from tenants.schedulers.models import Queueing
 from tests.browser import PHONE, chromium, flaws, tab
 from tests.cast import acting, pod
 from tests.portal.api.nodes.routes import grow
@@ -240,3 +241,11 @@ def test_a_page_that_is_open_when_the_state_changes_is_told_to_reload(campus, ru
     assert "HX-Refresh" not in client.get(url).headers
     leases.recall(actor=SYSTEM, lease=lease)
     assert client.get(url).headers["HX-Refresh"] == "true"
+
+
+def test_an_owner_is_told_that_a_queueing_cluster_has_no_guests(campus, bought):
+    change_nodes(actor=SYSTEM, nodes=bought[:1], lend_when_idle=True)
+    client, urls = signed_in(campus.leader), [f"/nodes/{bought[0].pk}/", f"/nodes/{bought[0].pk}/lend/"]
+    assert ["has no guests" in words(client.get(url)) for url in urls] == [False, False]
+    Queueing.objects.create(cluster=campus.cluster, scheduler="kueue")
+    assert ["has no guests" in words(client.get(url)) for url in urls] == [True, True]

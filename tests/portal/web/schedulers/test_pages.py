@@ -65,3 +65,12 @@ def test_a_chosen_file_is_previewed_and_then_imported(live_server, scene):
         page.get_by_role("button", name="Import").click()
         expect(page.get_by_text("2 queues were imported")).to_be_visible()
     assert Tenant.objects.get(name="batch").parent.parent == scene.physics
+
+
+def test_a_tenant_is_told_that_compute_waits_once_the_scheduler_enforces_it(scene):
+    client, rows = signed_in(scene.student), Queueing.objects.filter(cluster=scene.cluster)
+    Queueing.objects.update_or_create(cluster=scene.cluster, defaults={"scheduler": "kueue", "holder": "kueue"})
+    assert "waits in a" not in words(client.get(address(scene, "tenant")))
+    rows.update(steering_since=timezone.now(), counted=True)
+    for name in ("tenant", "namespace"):
+        assert "waits in a Kueue queue instead of being refused" in words(client.get(address(scene, name)))

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tenants.org.models import Tenant
+from tenants.sources.models import Link, Origin
 from tenants.sync.topics.sources import tasks
 from tests.browser import chromium, flaws, tab
 from tests.gitlab_server import OWNER, TOKEN, GitLabServer
@@ -84,3 +85,16 @@ def test_an_operator_connects_previews_follows_and_sees_what_failed_and_what_is_
         assert "lab-code It was deleted in GitLab" in words(client.get("/gitlab/held/"))
         gitlab.fail(".", 403)
         assert "GitLab answered 403" in after("sync")
+
+
+def test_a_role_from_gitlab_says_so_and_offers_no_change(campus):
+    client, role = signed_in(campus.leader), campus.student.memberships.get()
+    urls = [f"/tenants/{campus.vision.pk}/people/", f"/people/{campus.student.pk}/"]
+    assert all(f"/roles/{role.pk}/" in client.get(url).text for url in urls)
+    link = Link.objects.create(kind="group", gitlab_id=7, path="science/vision", tenant=campus.vision)
+    Origin.objects.create(membership=role, link=link, gitlab_user_id=3)
+    for page in map(client.get, urls):
+        assert "From science/vision in GitLab" in words(page)
+        assert f"/roles/{role.pk}/" not in page.text
+    for url in (f"/roles/{role.pk}/", f"/roles/{role.pk}/remove/"):
+        assert "Change it there" in words(client.get(url))
