@@ -28,13 +28,16 @@ class Fund(NamedTuple):
     starts: int
     ends: int
     made: int
-    pauses: Sequence[tuple[int, int]] = ()
+    pauses: Sequence[tuple[int, int, bool]] = ()  # from, until, and whether it was a lapse
 
     def covers(self, at: int) -> bool:
         return self.starts <= at < self.ends
 
     def paused_since(self, at: int) -> int | None:
-        return next((starts for starts, ends in self.pauses if starts <= at < ends), None)
+        return next((starts for starts, ends, _ in self.pauses if starts <= at < ends), None)
+
+    def had_lapsed(self, at: int) -> bool:
+        return any(is_lapse and starts <= at < ends for starts, ends, is_lapse in self.pauses)
 
 
 class Plan(NamedTuple):
@@ -68,7 +71,7 @@ class Purse:
         if plan.fallback or not running:
             return (Share(None, plan.fallback),)
         # An overrun stays on the grant that was paying last.
-        return (Share(max(running, key=lambda fund: fund.paused_since(at) or 0).id),)
+        return (Share(max(running, key=lambda fund: (not fund.had_lapsed(at), fund.paused_since(at))).id),)
 
     def _split(self, plan: Plan, at: int) -> Funding:
         """A share that its grant cannot pay goes to the fallback, and never to another grant."""
@@ -81,7 +84,7 @@ class Purse:
         """Every second at which its answers can change."""
         yield from (plan.starts for plan in self.plans)
         for fund in self.funds:
-            yield from (fund.starts, fund.ends, fund.made, *(edge for pause in fund.pauses for edge in pause))
+            yield from (fund.starts, fund.ends, fund.made, *(edge for pause in fund.pauses for edge in pause[:2]))
 
 
 Purses = Mapping[int, Purse]

@@ -145,7 +145,7 @@ def _move_end(grant: Grant, ends_on: date) -> None:
         _check_within(grant.source, grant.starts_on, ends_on)
     if was < calendar.second(now):
         # For the time that it had lapsed, it picks up only what no other grant paid.
-        grant.pauses.create(starts=was, ends=calendar.second(now))
+        grant.pauses.create(starts=was, ends=calendar.second(now), is_lapse=True)
     grant.ends_on = ends_on
     grant.warn_on = alerts.next_warning(grant, today)
     grant.save()

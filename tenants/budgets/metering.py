@@ -12,7 +12,7 @@ from django.db.models import Count, Max, Sum
 from tenants.budgets import calendar
 from tenants.budgets.calendar import FOREVER, second
 from tenants.budgets.models import Meter, Place, Usage
-from tenants.budgets.sightings import Sighting, parse_size, size_text
+from tenants.budgets.sightings import UNKNOWN, Sighting, parse_size, size_text
 from tenants.clusters.models import Cluster
 from tenants.namespaces.models import Namespace
 from tenants.org.locks import lock_tree
@@ -66,7 +66,8 @@ class _Life:
         if last and last.final:
             return
         if last is None or last.ends != FOREVER:
-            if place is None or address is None or (last and seen.at <= last.ends):
+            # With no record open and no time for its end, nothing shows that it ran while it was ours to meter.
+            if place is None or address is None or seen.ends == UNKNOWN or (last and seen.at <= last.ends):
                 return
             self._begin(seen, place, seen.size, max(seen.starts, address.since, last.ends if last else 0))
         elif seen.at < last.starts and not seen.is_over:

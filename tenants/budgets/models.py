@@ -55,6 +55,7 @@ class Grant(models.Model):
 
     class Meta:
         verbose_name_plural = "open grants"  # the only ones that a refusal names
+        indexes = [models.Index(fields=["-has_run_out", "ends_on", "id"])]
 
     def __str__(self) -> str:
         return self.name
@@ -94,6 +95,7 @@ class Pause(models.Model):
     grant = models.ForeignKey(Grant, on_delete=models.CASCADE, related_name="pauses")
     starts = models.BigIntegerField()
     ends = models.BigIntegerField(default=calendar.FOREVER)
+    is_lapse = models.BooleanField(default=False, help_text="It had ended, and was extended afterwards.")
 
 
 class Split(models.Model):

@@ -18,8 +18,8 @@ def load(tenant_ids: Collection[int] | None = None) -> tuple[dict[int, Purse], d
     if not grants:
         return {}, {}
     pauses = defaultdict(list)
-    for grant_id, starts, ends in Pause.objects.filter(grant__in=rows).values_list("grant", "starts", "ends"):
-        pauses[grant_id].append((starts, ends))
+    for pause in Pause.objects.filter(grant__in=rows).values_list("grant", "starts", "ends", "is_lapse"):
+        pauses[pause[0]].append(pause[1:])
     purses: dict[int, Purse] = defaultdict(Purse)
     for pk, grant in grants.items():
         purses[grant.holder].funds.append(

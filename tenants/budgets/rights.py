@@ -27,7 +27,10 @@ def history(actor: Actor) -> Q:
 
 
 def readable_grants(actor: Actor) -> Q:
-    return actor.within(Right.READ, "tenant") | (Q(tenant=None) & history(actor))
+    if actor.is_operator:
+        return ~NOTHING
+    # As a join, this would read the tenant of every grant.
+    return Q(tenant__in=Tenant.objects.filter(actor.within(Right.READ))) | (Q(tenant=None) & history(actor))
 
 
 def owner(actor: Actor, grant: Grant) -> Tenant:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from tenants.budgets import journal, money, months, rights
 from tenants.budgets.calendar import second
 from tenants.budgets.funding import WHOLE
-from tenants.budgets.models import Split
+from tenants.budgets.models import Grant, Split
 from tenants.org import audit
 from tenants.org.access import Actor, Right, require
 from tenants.org.errors import BadInput, NotFound, RuleBroken
@@ -43,6 +43,18 @@ def _fallback_at(tenant: Tenant, at: datetime) -> str:
     return before.fallback if before else ""
 
 
+def _check_could_pay(grant: Grant, starts_at: datetime) -> None:
+    """Otherwise a tenant could refund its grants, by giving past costs to one that had ended or was yet to start."""
+    later = Split.objects.filter(holder=grant.holder, starts_at__gt=starts_at).values_list("starts_at", flat=True)
+    past_until = second(min([timezone.now(), *later]))
+    if second(starts_at) < past_until and not grant.pays_from <= second(starts_at) < past_until <= grant.pays_until:
+        raise RuleBroken(
+            f"“{grant}” did not run for all the time since then, so some of its share would be paid by nobody. "
+            "Set a split for each stretch of time, the latest first.",
+            field="starts_at",
+        )
+
+
 @transaction.atomic
 def set_split(
     *,
@@ -70,6 +82,8 @@ def set_split(
             raise BadInput(f"{tenant} has no grant for running costs with the id {grant}.", field="shares")
         if own[grant].pays_until <= second(starts_at):
             raise RuleBroken(f"“{own[grant]}” has ended by then.", field="shares")
+        if not fallback:
+            _check_could_pay(own[grant], starts_at)
         weights.append((grant, money.cents(money.clean_positive(percent, "shares"))))
     total = sum(weight for _, weight in weights)
     if total > WHOLE or (weights and total < WHOLE and not fallback):

@@ -54,7 +54,10 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
     actor, grant, now = actor_of(request), _grant(request, pk), timezone.now()
     forecast, points = burn.forecasts([grant], now)[grant.pk], burn.curve(grant, now)
     tenant = rights.owner(actor, grant)
-    family = list(queries.grants(actor).filter(Q(source=grant) | Q(pk=grant.source_id or 0)).order_by("pk")[:26])
+    related = Q(source=grant) | Q(pk=grant.source_id or 0)
+    family = (
+        list(queries.grants(actor).filter(related).order_by("pk")[:26]) if grant.source_id or grant.allocated else []
+    )
     context = {
         "grant": grant,
         "forecast": forecast,

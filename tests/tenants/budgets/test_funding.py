@@ -134,3 +134,21 @@ def test_a_fallback_is_given_from_above_and_its_end_cannot_be_taken_back_from_wi
         splits.delete_split(actor=leader, split=ending)
     with pytest.raises(Forbidden):
         split(campus.vision, fallback="Overheads", starts_at=berlin("2026-06-01"), actor=leader)
+
+
+@pytest.mark.parametrize("dates", [{"starts": "2026-06-01"}, {"ends": "2026-03-01"}])
+def test_a_backdated_split_cannot_hand_costs_to_a_grant_that_could_not_pay_them(books, campus, dates):
+    paying, other = books.grant(campus.vision, 10, ends="2026-05-31"), books.grant(campus.vision, 1, **dates)
+    books.charge(hours("03-02", 10))
+    with pytest.raises(RuleBroken, match="would be paid by nobody"):
+        split(campus.vision, (paying, 1), (other, 99), starts_at=berlin("2026-03-01"), actor=acting(campus.leader))
+
+
+def test_a_grant_that_is_extended_after_a_lapse_takes_over_no_overrun(books, campus):
+    spent = books.grant(campus.vision, 1)
+    books.charge(hours("03-02", 1))
+    lapsed = books.grant(campus.vision, 100, ends="2026-03-03")
+    books.charge(hours("03-05", 4))
+    grants.amend_grant(actor=SYSTEM, grant=lapsed, ends_on=date(2026, 9, 30), reason="No-cost extension")
+    books.charge()
+    assert [books.figures(grant, "spent") for grant in (spent, lapsed)] == ["5.00", "0.00"]

@@ -209,3 +209,13 @@ def test_a_claim_is_charged_from_binding_at_the_rate_of_its_class_or_else_of_sto
     tap.flush()
     books.charge()
     assert {key[:4]: total for key, total in books.totals("resource").items()} == {"fast": "40.00", "slow": "20.00"}
+
+
+def test_a_pod_that_had_failed_before_its_namespace_was_adopted_costs_nothing(watch, campus):
+    rejected = bound("a", at=-100, namespace="legacy")
+    rejected["status"]["phase"] = "Failed"  # by the kubelet, so no container says when
+    watch.relist(5, rejected)
+    campus.namespace(campus.vision, "legacy")
+    watch.cost(500)
+    watch.relist(510, rejected)
+    assert watch.cost(510) is None
