@@ -77,6 +77,9 @@ def follow(url: str, gitlab_id: int, profile: Profile, account: Account | None) 
     user = account.user
     if user is None or not is_stand_in(user) or not user.is_active or user.last_login:
         return user
+    if profile.is_bot:  # GitLab could not be asked when it was first met
+        Account.objects.filter(pk=account.pk).update(user=None)
+        return None
     email = None
     with contextlib.suppress(BadInput):
         email = clean_email(profile.email) if profile.email.isascii() else None

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from tenants.clusters.encryption import seal
@@ -109,6 +110,9 @@ def connect(
         Link.objects.filter(tenant=tenant).exclude(**own).delete()
         secret = _new_secret(connection)
         _read_soon(connection)
+        if Link.objects.filter(**own).exists():  # it is being reconnected, and a sync must ask after what it left
+            below = Q(tenant__path__startswith=tenant.path) | Q(namespace__tenant__path__startswith=tenant.path)
+            Link.objects.filter(below, url=connection.url, connection=None).update(connection=connection)
         audit.record(actor, "gitlab.connected", tenant, f"{connection.url}/{connection}", new=_described(connection))
     return connection, secret
 

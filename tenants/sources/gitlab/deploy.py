@@ -120,7 +120,7 @@ def _lapsed(now: datetime) -> list[DeployCredential]:
 
 
 def end_lapsed(now: datetime) -> None:
-    if _lapsed(now):
+    if DeployCredential.objects.exists() and _lapsed(now):
         with transaction.atomic():
             lock_tree()
             for credential in _lapsed(now):

@@ -44,7 +44,9 @@ class Mirror:
 
     def run(self) -> None:
         """A group or project that a rule refuses is listed under `problems`, and the rest goes ahead."""
-        groups, projects = self.snapshot.groups.values(), sorted(self.snapshot.projects.values(), key=lambda p: p.id)
+        groups = self.snapshot.groups.values()
+        # Personal projects come last, since the roles that the others give decide whose count.
+        projects = sorted(self.snapshot.projects.values(), key=lambda found: (found.parent_id is None, found.id))
         steps: list[tuple[Callable[[Any], None], Any]] = [
             *((self._group, group) for group in groups),
             # Twice, once all have moved: of two groups that swap names, the first finds its new one taken.

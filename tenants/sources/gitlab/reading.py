@@ -14,7 +14,7 @@ from django.utils import timezone
 from tenants.org import queries as org
 from tenants.sources.gitlab import accounts
 from tenants.sources.gitlab.client import GitLab, GitLabFailed, Row
-from tenants.sources.models import Account, Connection, Kind, Origin, PersonalProjects
+from tenants.sources.models import Account, Connection, Kind, Link, Origin, PersonalProjects
 
 GONE = "It was deleted in GitLab, or the token can no longer see it."
 MARKED = "It is marked for deletion in GitLab."
@@ -95,8 +95,9 @@ class Reader:
                 rows = {row["id"]: row for row in self.gitlab.each(f"/groups/{group_id}/projects", **everything)}
                 for row in rows.values():
                     self._add_project(row)
-                if is_top:
+                if is_top and self._wants_personal_projects():
                     self._list_personal_projects({pk for kind, pk in expected if kind == Kind.PROJECT})
+                    within.add(None)
                 for kind, pk in expected:
                     self._confirm(kind, pk, within)
             return self._finished()
@@ -149,7 +150,7 @@ class Reader:
         self.snapshot.groups[group_id] = Found(Kind.GROUP, group_id, row["name"], row["full_path"], row["parent_id"])
         return ""
 
-    def _list_groups(self, top: int) -> set[int]:
+    def _list_groups(self, top: int) -> set[int | None]:
         rows = self.gitlab.each(f"/groups/{top}/descendant_groups", all_available="true", **_BY_ID)
         listed = {row["id"]: row for row in rows}
         for pk in sorted(listed):
@@ -177,28 +178,31 @@ class Reader:
             found.owner_id = next((m for m in members if self.snapshot.people[m].username == home["full_path"]), None)
         self.snapshot.projects[pk] = found
 
+    def _wants_personal_projects(self) -> bool:
+        if self.connection.personal_projects == PersonalProjects.OFF:
+            return False
+        return bool(org.installation().personal_parent) or self.connection.links.filter(is_personal=True).exists()
+
     def _list_personal_projects(self, linked: set[int]) -> None:
         wanted = self.connection.personal_projects
-        if wanted == PersonalProjects.OFF or not (org.installation().personal_parent or self._has_personal_links()):
-            return
         members = {profile.username for profile in self.snapshot.people.values()}
         rows = self.gitlab.each("/projects", pagination="keyset", **_BY_ID)
         for row in [row for row in rows if row["namespace"]["kind"] == "user"]:
             if wanted == PersonalProjects.EVERYONE or row["id"] in linked or row["namespace"]["full_path"] in members:
                 self._add_project(row)
 
-    def _has_personal_links(self) -> bool:
-        return self.connection.links.filter(is_personal=True).exists()
+    def _confirm(self, kind: str, pk: int, within: set[int | None]) -> None:
+        """What was not listed is gone, or has moved, or shows that the listing cannot be trusted.
 
-    def _confirm(self, kind: str, pk: int, within: set[int]) -> None:
-        """What was not listed is gone, or has moved, or shows that the listing cannot be trusted."""
+        `within` has the groups whose contents were listed, and None if personal projects were.
+        """
         snapshot = self.snapshot
         if (kind, pk) in snapshot.gone:
             return
         if kind == Kind.GROUP and pk not in within:
             if reason := self._why_not(pk):
                 snapshot.gone[kind, pk] = reason
-            elif snapshot.groups[pk].parent_id in within:
+            elif snapshot.groups[pk].parent_id in within - {None}:
                 raise _incomplete(snapshot.groups[pk].path)
         elif kind == Kind.PROJECT and pk not in snapshot.projects:
             if (row := self.gitlab.one(f"/projects/{pk}")) is None:
@@ -206,7 +210,7 @@ class Reader:
                 return
             self._add_project(row)
             found = snapshot.projects.get(pk)
-            if found and (found.parent_id or self.connection.group_id) in within:
+            if found and found.parent_id in within:
                 raise _incomplete(found.path)
 
     def _read_members(self, found: Found) -> dict[int, Member]:
@@ -214,7 +218,14 @@ class Reader:
         rows = list(self.gitlab.each(path, **({"state": "active"} if found.with_inherited else {})))
         given = Origin.objects.filter(link__url=self.connection.url, link__kind=found.kind, link__gitlab_id=found.id)
         holders = given.filter(membership__created_at__lt=self.snapshot.began).exclude(gitlab_user_id=None)
-        for pk in set(holders.values_list("gitlab_user_id", flat=True)) - {row["id"] for row in rows}:
+        expected = set(holders.values_list("gitlab_user_id", flat=True))
+        if found.kind == Kind.PROJECT and found.parent_id is None:  # its owner's role is on their personal tenant
+            link = Link.objects.filter(url=self.connection.url, kind=found.kind, gitlab_id=found.id)
+            owner = Account.objects.filter(
+                url=self.connection.url, user__in=link.values("namespace__tenant__personal_for")
+            )
+            expected.update(owner.values_list("gitlab_id", flat=True))
+        for pk in expected - {row["id"] for row in rows}:
             if (row := self.gitlab.one(f"{path}/{pk}")) and _is_active(row):
                 raise _incomplete(f"{row['username']} in {found.path}")
         found.members = {}

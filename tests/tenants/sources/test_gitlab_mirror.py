@@ -340,3 +340,47 @@ def test_a_project_keeps_its_namespace_when_it_moves_to_another_connected_group(
 
     namespace = bio.link(project).namespace
     assert (namespace.name, namespace.tenant, bio.bound_in(project)) == ("bio-code", campus.history, {"painter"})
+
+
+def test_a_project_that_becomes_personal_while_personal_tenants_are_off_is_held_and_syncs_go_on(bio, gitlab):
+    project = gitlab.project("code", bio.top)
+    bio.synced()
+    project.parent = bio.owner
+    bio.synced()
+    assert "personal tenants are off" in bio.link(project).held
+
+
+def test_an_empty_list_of_members_does_not_close_a_personal_project(bio, gitlab, campus):
+    tree.set_personal_parent(actor=SYSTEM, parent=campus.history)
+    project = gitlab.project("toy", bio.owner)
+    bio.synced()
+    gitlab.fail(r"/projects/1/members/all\?", 200, b"[]")
+    assert "incomplete" in bio.sync().error
+    assert bio.bound_in(project) == {"owner"}
+
+
+def test_one_sync_finds_the_personal_project_of_someone_who_is_only_in_a_later_project(bio, gitlab, campus):
+    tree.set_personal_parent(actor=SYSTEM, parent=campus.history)
+    gitlab.project("toy", ada := gitlab.user("ada"))
+    gitlab.project("code", bio.top).add(ada, GUEST)
+    bio.synced()
+    bio.assert_settled()
+
+
+def test_what_disappeared_while_it_was_disconnected_is_held_after_reconnecting(bio, gitlab):
+    project = gitlab.project("code", bio.top)
+    bio.synced()
+    actions.disconnect(actor=SYSTEM, connection=bio.connection)
+    gitlab.destroy(project)
+    bio.connection, _ = bio.connect(enabled=True)
+    bio.synced()
+    assert bio.bound_in(project) == set()
+
+
+def test_a_bot_that_could_not_be_asked_about_at_first_loses_its_role_later(bio, gitlab):
+    bot = bio.top.add(gitlab.user("group_1_bot_5f3a", bot=True), MAINTAINER)
+    gitlab.fail("/users/", 403, times=1)
+    bio.synced()
+    bio.synced()
+    assert bio.roles(bot) == set()
+    bio.assert_settled()
