@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import yaml
-from django.db import transaction
 
 from tenants.clusters.labels import Object
 from tenants.clusters.models import Cluster
@@ -21,6 +20,7 @@ from tenants.quota.figures import Figures
 from tenants.quota.sizes import Size
 from tenants.schedulers.tree import is_compute
 from tenants.schedulers.yunikorn import live, queues, reading, rules
+from tenants.sources.changes import all_or_nothing
 
 MAX_BYTES = 2**20
 MOST_QUEUES = 1000
@@ -91,10 +91,24 @@ def _count(queue: Object) -> int:
     return sum(1 + _count(child) for child in queue.get("queues", ()))
 
 
+class _Figure(NamedTuple):
+    tenant: Tenant
+    path: str
+    key: str
+    part: str
+    amount: int | None
+    given: Figures  # what the outcome says that the tenant got
+
+    @property
+    def alone(self) -> Figures:
+        return {self.key: {self.part: self.amount}}
+
+
 class _Import:
     def __init__(self, actor: Actor, cluster: Cluster) -> None:
         self.actor, self.cluster, self.outcome = actor, cluster, Outcome()
         self._figures: dict[int, dict[str, Size]] = {}
+        self._refused: list[tuple[_Figure, str]] = []
 
     def leave_out(self, where: str, what: str, why: str) -> None:
         self.outcome.left_out.append(Note(where, what, why))
@@ -160,11 +174,26 @@ class _Import:
         given: Figures = {}
         for key, parts in list(wanted.items())[: figures.MOST_RESOURCES]:
             for part, figure in parts.items():
-                if why := self._set(tenant, {key: {part: figure}}):
-                    self.leave_out(path, figures.in_words({key: {part: figure}}), why)
-                else:
-                    given.setdefault(key, {})[part] = figure
+                self._give_alone(_Figure(tenant, path, key, part, figure, given))
         return given
+
+    def _give_alone(self, figure: _Figure) -> None:
+        if why := self._set(figure.tenant, figure.alone):
+            self._refused.append((figure, why))
+        else:
+            figure.given.setdefault(figure.key, {})[figure.part] = figure.amount
+
+    def finish(self) -> None:
+        """A figure that was refused can fit once those below or beside it have been lowered."""
+        again = not all(tenant.is_new for tenant in self.outcome.tenants)
+        while again:
+            refused, self._refused = self._refused, []
+            for figure, _ in reversed(refused):
+                self._give_alone(figure)
+            self._refused.reverse()
+            again = len(self._refused) < len(refused)
+        for figure, why in self._refused:
+            self.leave_out(figure.path, figures.in_words(figure.alone), why)
 
     def plant(self, parent: Tenant, holder: Object, above: str, depth: int) -> None:
         existing, seen = {child.name.casefold(): child for child in parent.children.all()}, set()
@@ -185,7 +214,6 @@ class _Import:
             self.plant(tenant, queue, path, depth + 1)
 
 
-@transaction.atomic
 def import_queues(
     *,
     actor: Actor,
@@ -221,7 +249,8 @@ def import_queues(
     for queue in root.get("queues", ()):
         job.weigh(queue, f"root.{queue.get('name', '')}")
 
-    lock_tree(parent, cluster)
-    job.plant(parent, root, "root", 0)
-    transaction.set_rollback(dry_run)
+    with all_or_nothing(dry_run=dry_run):
+        lock_tree(parent, cluster)
+        job.plant(parent, root, "root", 0)
+        job.finish()
     return job.outcome

@@ -18,6 +18,7 @@ _NAME = re.compile("(student|full|display)?name|student")
 _FIRST = re.compile("(student)?(first|given|fore)names?|first|vorname")
 _LAST = re.compile("(student)?(last|family|sur)name|last|nachname")
 _TEAM = re.compile("(project|lab|student)?(team|group)(name|number|no|id)?")
+_BESIDE_MAIL = (_NAME, _FIRST, _LAST, _TEAM)
 _STATUS = re.compile("(enroll?ment|registration|student)?status")
 _LEFT = re.compile("drop|withdr|cancel|deleted|inactive|unenroll|not enroll", re.IGNORECASE)
 _WRAPPED = re.compile(r"[^<>@]*<([^<>]*)>")
@@ -44,7 +45,9 @@ class Columns(NamedTuple):
 def of_paste(text: str, columns: Columns) -> list[Listed]:
     """Rows copied from a spreadsheet, or else addresses with anything between them, as from a mail's To line."""
     table = tables.of_text(text)
-    if any(len(cells) > 1 and "@" not in "".join(cells) and _find(cells, _MAIL) for _, cells in table[:20]):
+    if any(columns) or any(
+        len(cells) > 1 and "@" not in "".join(cells) and _find(cells, _MAIL) for _, cells in table[:20]
+    ):
         return of_table(table, columns)
     people = []
     for line, row in enumerate(text.splitlines(), 1):
@@ -111,7 +114,7 @@ def _headings(table: Table, with_addresses: set[int]) -> tuple[int, list[str]]:
     for index, (_, cells) in enumerate(table[:HEADINGS_WITHIN]):
         if "@" not in "".join(cells):
             heads_addresses = with_addresses.intersection(_find(cells, _MAIL))
-            if heads_addresses and (found is None or sum(map(bool, cells)) >= sum(map(bool, found[1]))):
+            if heads_addresses and (found is None or _likeness(cells) >= _likeness(found[1])):
                 found = index + 1, cells
         elif found and any("@" in cell for column in _find(found[1], _MAIL) for cell in cells[column : column + 1]):
             return found
@@ -120,7 +123,12 @@ def _headings(table: Table, with_addresses: set[int]) -> tuple[int, list[str]]:
     first = next(index for index, (_, cells) in enumerate(table) if "@" in "".join(cells))
     above = table[first - 1][1] if first else []
     # Any other row there may be a student with no address, which must show.
-    return (first, above) if any(_find(above, known) for known in (_NAME, _FIRST, _LAST, _TEAM)) else (0, [])
+    return (first, above) if any(_find(above, known) for known in _BESIDE_MAIL) else (0, [])
+
+
+def _likeness(cells: list[str]) -> tuple[int, int]:
+    """To a row of headings. A title has fewer cells, and a student with “no email” has none that is known."""
+    return sum(len(_find(cells, known)) for known in (_OWN_MAIL, _STATUS, *_BESIDE_MAIL)), sum(map(bool, cells))
 
 
 def _email_column(headings: list[str], counts: Counter[int], wanted: str) -> int | None:

@@ -81,6 +81,17 @@ def test_a_paste_can_be_a_to_line_a_column_or_rows_of_a_spreadsheet():
     assert pasted(separated("\t")) == [(2, "zoe@example.edu", "Red"), (3, "two@example.edu", "Blue")]
 
 
+def test_a_first_student_with_no_email_is_not_taken_for_the_headings():
+    table = tables.of_text("Name,Email,Status\nSample One,no email,Enrolled\nSample Two,two@example.edu,Dropped")
+    people = reading.of_table(table, reading.Columns())
+    assert [(person.email, person.left) for person in people] == [("no email", ""), ("two@example.edu", "Dropped")]
+
+
+def test_columns_that_are_named_for_a_paste_are_used():
+    text = "Login\tMentor\tTeam\nzoe@example.edu\tprof@example.edu\tRed"
+    assert reading.of_paste(text, reading.Columns(email="Login")) == [reading.Listed(2, "zoe@example.edu", team="Red")]
+
+
 def test_where_a_file_leaves_doubt_it_asks():
     two_columns, two_sheets = b"Home mail,Work mail\na@example.org,a@example.edu", workbook(A=ROWS, B=ROWS[:2])
     with pytest.raises(BadInput, match="Home mail, Work mail"):

@@ -110,6 +110,14 @@ def test_an_admin_imports_below_their_tenant_as_far_as_its_quota_allows(campus):
     assert note.what == "CPU guarantee 2" and "Vision Lab would be guaranteed 0" in note.why
 
 
+def test_a_changed_file_gives_all_its_figures_in_one_import(campus):
+    run(campus, BARE)
+    lower = BARE.replace("vcore: 10", "vcore: 3").replace("vcore: 4", "vcore: 3").replace("vcore: 2", "vcore: 1")
+    outcome = run(campus, lower)
+    assert quota_of(campus, "research")["cpu"] == (3000, 2500)
+    assert run(campus, lower) == outcome
+
+
 def test_tenures_own_export_imports_as_nothing(campus):
     outcome = run(campus, queries.export(SYSTEM, campus.cluster, "yunikorn"))
     assert outcome.tenants == [] and "Tenure wrote it" in outcome.left_out[0].why
