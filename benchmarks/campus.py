@@ -3,7 +3,6 @@
 import os
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -15,12 +14,6 @@ from tenants.clusters import adapter
 
 SAMPLES, IDLE_SECONDS = 30, 30
 SERVICES = ("web", "admission", "worker", "beat", "observer")
-
-
-def timed(act: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    act()
-    return time.perf_counter() - started
 
 
 def latencies(site: Site) -> dict[str, list[float]]:
@@ -43,7 +36,7 @@ def latencies(site: Site) -> dict[str, list[float]]:
     for cpu in range(2, 2 + SAMPLES):
         steps = (lambda: site.namespace(group), lambda: raise_limit(cpu), lambda: free_room(cpu))  # noqa: B023
         for taken, step in zip(found.values(), steps, strict=True):
-            taken.append(timed(step))
+            taken.append(figures.timed(step))
     return found
 
 
@@ -122,7 +115,7 @@ def run() -> None:
     with stack.running(size) as site:
         settle(site)
         resting = idle(site)
-        spread = timed(lambda: role_change(site))
+        spread = figures.timed(lambda: role_change(site))
         quiet, busy = latencies(site), during_import(site)
     figures.show(
         f"{size}: 95th percentile of {SAMPLES}, from the call to the effect in the cluster",

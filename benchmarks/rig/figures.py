@@ -1,7 +1,8 @@
-"""Printing results."""
+"""Taking and printing figures."""
 
 import statistics
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 
 from rich import box
 from rich.console import Console
@@ -13,6 +14,12 @@ def show(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) 
     for row in rows:
         table.add_row(*map(str, row))
     Console(width=140, markup=False).print(table)
+
+
+def timed(act: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    act()
+    return time.perf_counter() - started
 
 
 def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:

@@ -25,7 +25,7 @@ from tenants.quota.models import QuotaRequest, RequestState
 from tenants.quota.resources import CLAIMS, PODS, SERVICES
 from tenants.sync.ledger import push_ledger
 
-__all__ = ["SIZES", "bring_to_life", "plant"]
+__all__ = ["SIZES", "bring_to_life", "plant", "start_afresh"]
 
 
 def _analyse() -> None:
@@ -34,11 +34,16 @@ def _analyse() -> None:
         cursor.execute("ANALYZE")
 
 
-def plant(size: str) -> Cluster:
-    """In place of whatever the database held, on a cluster named after the size, with its ledger ready."""
+def start_afresh(name: str) -> Cluster:
+    """Empty the database, and register one cluster."""
     call_command("flush", interactive=False, verbosity=0)
     credentials = {"server": f"https://{LOOPBACK}:{free_port()}", "ca": certificates.authority(settings.TENURE_TLS_DIR)}
-    cluster = register_cluster(actor=SYSTEM, name=size, token="unused", **credentials)
+    return register_cluster(actor=SYSTEM, name=name, token="unused", **credentials)
+
+
+def plant(size: str) -> Cluster:
+    """In place of whatever the database held, on a cluster named after the size, with its ledger ready."""
+    cluster = start_afresh(size)
     generated.plant(cluster, SIZES[size])
     Cluster.objects.update(webhooks=Webhooks.ENFORCING)
     cluster.namespaces.update(state=State.READY, uid="uid", pushed=1)

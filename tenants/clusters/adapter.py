@@ -4,7 +4,8 @@ import contextlib
 import threading
 import time
 from collections.abc import Iterator
-from functools import lru_cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -141,16 +142,19 @@ class Kubernetes:
     def pages(self, kind: Kind, namespace: str = "", **selectors: str) -> Iterator[tuple[list[Object], str]]:
         """One consistent list, a page at a time, each with the version to watch from."""
         query: dict[str, Any] = {"limit": PAGE, "as": kind.metadata_only and "PartialObjectMetadataList", **selectors}
-        while True:
-            page = self.call("GET", kind.path(namespace), **query)
-            items = page["items"] or []
-            for item in items:
-                item["kind"] = kind.name
-            self.news += 1
-            yield items, page["metadata"]["resourceVersion"]
-            if not page["metadata"].get("continue"):
-                return
-            query["continue"] = page["metadata"]["continue"]
+        fetch = partial(self.call, "GET", kind.path(namespace), **query)
+        page = fetch()
+        with ThreadPoolExecutor(1) as ahead:  # the server writes the next page while the caller reads this one
+            while True:
+                token, items = page["metadata"].get("continue"), page["items"] or []
+                following = ahead.submit(fetch, **{"continue": token}) if token else None
+                for item in items:
+                    item["kind"] = kind.name
+                self.news += 1
+                yield items, page["metadata"]["resourceVersion"]
+                if not following:
+                    return
+                page = following.result()
 
     def all(self, kind: Kind, namespace: str = "", **selectors: str) -> list[Object]:
         return [item for items, _ in self.pages(kind, namespace, **selectors) for item in items]

@@ -111,7 +111,7 @@ def health(actor: Actor) -> Health:
     def age(moment: datetime | None) -> float:
         return (now - moment).total_seconds() if moment else 0
 
-    totals = dict(Namespace.objects.values_list("cluster").annotate(Count("pk")))
+    totals = dict(Namespace.objects.values_list("cluster").annotate(count=Count("*")))
     # Failures and deletions wait on purpose, and are no sign that workers are slow.
     waiting = ~Q(state__in=[State.FAILED, State.DELETING])
     behind = (
