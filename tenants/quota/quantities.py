@@ -71,6 +71,7 @@ def parse(resource: str, typed: object) -> int:
     return math.ceil(value)
 
 
+@lru_cache(maxsize=4096)
 def canonical(resource: str, amount: int) -> str:
     """As Kubernetes writes it, exactly: 1500m, 1536Mi, 129M."""
     unit = unit_of(resource)

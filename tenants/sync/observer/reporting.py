@@ -4,14 +4,15 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from datetime import date
+from itertools import groupby
 from typing import NamedTuple
 
+import msgpack
 from django.utils import timezone
 
 from tenants.clusters import adapter
 from tenants.clusters.adapter import Kubernetes
 from tenants.clusters.following import Key, Mirror
-from tenants.clusters.labels import Object
 from tenants.clusters.models import Cluster
 from tenants.namespaces import reports
 from tenants.namespaces.models import Namespaces, State
@@ -32,7 +33,7 @@ READ_TOGETHER = 500
 class _Write(NamedTuple):
     pace: int
     key: Key
-    report: Object | None  # None deletes it
+    report: bytes | None  # packed, which takes a tenth of the memory; None deletes it
 
 
 class Reporting:
@@ -90,9 +91,10 @@ class Reporting:
                 if report is None:
                     self.api.delete(adapter.TENANT_REPORT, name, namespace)
                 elif slugs.get(namespace) == name:
-                    self._written[namespace, name] = time.monotonic(), reports.digests(report["status"])
+                    body = msgpack.unpackb(report)
+                    self._written[namespace, name] = time.monotonic(), reports.digests(body["status"])
                     with adapter.ignoring(403, 404):  # the namespace is being deleted
-                        self.api.apply(adapter.TENANT_REPORT, report)
+                        self.api.apply(adapter.TENANT_REPORT, body)
         except Exception:
             self._reported = None
             raise
@@ -122,13 +124,15 @@ class Reporting:
             self._tidied_on[series] = now.date()
 
     def _stale(self, tenants: dict[Key, str], reading: Reading) -> Iterator[_Write]:
-        live, made, now = self.live.all(), {}, timezone.now()
+        live, now = self.live.all(), timezone.now()
         ready = {namespace for namespace, _ in tenants}
         yield from (_Write(CHANGED, key, None) for key in live if key not in tenants and key[0] in ready)
-        for key, path in tenants.items():
-            if path not in made and all(pk in reading.records for pk in lineage_of(path)):
-                status = reports.status(lineage_of(path), reading)
-                made[path] = status, reports.digests(status)
-            if path in made and made[path][1] != live.get(key):
-                pace = CHANGED_ABOVE if key in live and made[path][1].own == live[key].own else CHANGED
-                yield _Write(pace, key, reports.report(*key, made[path][0], now))
+        for path, keys in groupby(sorted(tenants, key=tenants.__getitem__), tenants.__getitem__):
+            if not all(pk in reading.records for pk in lineage_of(path)):
+                continue
+            status = reports.status(lineage_of(path), reading)
+            wanted = reports.digests(status)
+            for key in keys:
+                if (there := live.get(key)) != wanted:
+                    pace = CHANGED_ABOVE if there and there.own == wanted.own else CHANGED
+                    yield _Write(pace, key, msgpack.packb(reports.report(*key, status, now)))
