@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from django.db import transaction
+from django.db.models import F
 
 from tenants.clusters.encryption import seal
 from tenants.clusters.models import Cluster, Webhooks
@@ -140,6 +141,11 @@ def retry_cluster(*, actor: Actor, cluster: Cluster) -> None:
     cluster.namespaces.exclude(retry_at=None).update(failures=0, retry_at=None)
     audit.record(actor, "cluster.retried", None, cluster)
     needs_push()
+
+
+def note_departure() -> None:
+    """Someone's service account may have to go, in any cluster."""
+    Cluster.objects.update(departures=F("departures") + 1)
 
 
 def roll_secret(cluster: Cluster, exposed_at: datetime | None, now: datetime) -> None:

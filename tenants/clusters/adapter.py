@@ -181,6 +181,11 @@ class Kubernetes:
                         self.news += 1
                         yield event["type"], found
 
+    def may(self, right: dict[str, str]) -> bool:
+        """Whether our account has it. `right` has a verb, a group, a resource and whatever narrows them."""
+        path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+        return self.call("POST", path, {"spec": {"resourceAttributes": right}})["status"]["allowed"]
+
     def discover(self, resource: str) -> Kind:
         """The kind behind a quota's name for it, such as `jobs.batch`."""
         plural, _, group = resource.partition(".")

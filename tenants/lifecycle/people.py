@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from tenants.clusters import adapter, labels
+from tenants.clusters.actions import note_departure
 from tenants.clusters.adapter import ClusterError
 from tenants.clusters.labels import Object
 from tenants.clusters.models import Cluster
@@ -166,7 +167,7 @@ def offboard(*, actor: Actor, user: User, under: Tenant | None = None) -> Depart
             user.is_active = user.is_operator = False
             user.set_unusable_password()
             user.save()
-            Cluster.objects.update(people_changed=True)
+            note_departure()
             needs_push()
         audit.record(actor, "person.offboarded", under, user.email)
     return _look_in_clusters(departure, user, under)

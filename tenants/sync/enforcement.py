@@ -43,7 +43,7 @@ def is_proved(cluster: Cluster) -> bool:
 def is_due(cluster: Cluster, now: datetime) -> bool:
     if cluster.retry_at:
         return cluster.retry_at <= now
-    return cluster.people_changed or not is_proved(cluster)
+    return cluster.departures > 0 or not is_proved(cluster)
 
 
 def keep(cluster: Cluster) -> None:

@@ -8,14 +8,10 @@ from tenants.org.models import User
 
 
 def prune_accounts(cluster: Cluster) -> None:
-    api, row = api_of(cluster), Cluster.objects.filter(pk=cluster.pk)
-    # Cleared first, so that a departure during the work asks again.
-    row.update(people_changed=False)
-    try:
-        accounts = api.all(adapter.SERVICE_ACCOUNT, labels.PEOPLE_NAMESPACE, labelSelector=labels.MANAGED)
-        present = set(map(account_name, User.objects.filter(is_active=True).values_list("key", flat=True)))
-        for name in {account["metadata"]["name"] for account in accounts} - present:
-            api.delete(adapter.SERVICE_ACCOUNT, name, labels.PEOPLE_NAMESPACE)
-    except Exception:
-        row.update(people_changed=True)
-        raise
+    api = api_of(cluster)
+    accounts = api.all(adapter.SERVICE_ACCOUNT, labels.PEOPLE_NAMESPACE, labelSelector=labels.MANAGED)
+    present = set(map(account_name, User.objects.filter(is_active=True).values_list("key", flat=True)))
+    for name in {account["metadata"]["name"] for account in accounts} - present:
+        api.delete(adapter.SERVICE_ACCOUNT, name, labels.PEOPLE_NAMESPACE)
+    # Last, so that a worker that dies here leaves the work to be done. A departure meanwhile leaves it too.
+    Cluster.objects.filter(pk=cluster.pk, departures=cluster.departures).update(departures=0)

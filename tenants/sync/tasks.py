@@ -112,7 +112,7 @@ def _push_once(cluster: Cluster) -> None:
 def _push_own_objects(cluster: Cluster) -> None:
     """A failure here must not stop the namespaces' push: that is what takes access away."""
     try:
-        if cluster.people_changed:
+        if cluster.departures:
             people.prune_accounts(cluster)
         enforcement.keep(cluster)
     except Unreachable:

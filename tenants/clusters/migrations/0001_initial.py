@@ -32,7 +32,7 @@ class Migration(migrations.Migration):
                 ('proved_at', models.DateTimeField(help_text='Unset until admission could first have been asked.', null=True)),
                 ('limited_kinds', models.JSONField(default=list, help_text='Kinds beyond pods that some quota counts.')),
                 ('intercepted_kinds', models.JSONField(default=list, help_text='Those of them that the proved webhooks cover.')),
-                ('people_changed', models.BooleanField(default=False, help_text="Someone's service account may have to go.")),
+                ('departures', models.PositiveIntegerField(default=0, help_text="People gone since accounts were last pruned.")),
                 ('scarce', models.JSONField(default=list, help_text='Scarce resources that it was seen to have.')),
                 ('error', models.TextField(blank=True, help_text='Why the last push failed.')),
                 ('failures', models.PositiveIntegerField(default=0)),

@@ -30,8 +30,7 @@ def _check_rights(api: Kubernetes, kind: Kind) -> None:
     """A dry run shows the right to create. Repairing and pruning take more."""
     for verb in KEEP.split():
         wanted = {"verb": verb, "group": kind.api_version.rpartition("/")[0], "resource": kind.plural}
-        path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-        if not api.call("POST", path, {"spec": {"resourceAttributes": wanted}})["status"]["allowed"]:
+        if not api.may(wanted):
             raise ClusterError(f"Tenure's account may not {verb} {kind.plural} in all namespaces", 403)
 
 

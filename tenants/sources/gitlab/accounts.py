@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db.models import ProtectedError
 from django.utils import timezone
 
-from tenants.clusters.models import Cluster
+from tenants.clusters.actions import note_departure
 from tenants.org import audit
 from tenants.org.access import SYSTEM
 from tenants.org.actions import profiles
@@ -108,7 +108,7 @@ def _merge(stand_in: User, user: User) -> None:
     # If both have a personal tenant, the next sync moves the projects to the one that stays personal.
     if not Tenant.objects.filter(personal_for=user).exists():
         Tenant.objects.filter(personal_for=stand_in).update(personal_for=user)
-    Cluster.objects.update(people_changed=True)
+    note_departure()
     try:
         stand_in.delete()
     except ProtectedError:  # it acted, with a token that an operator made for it, and the record names it

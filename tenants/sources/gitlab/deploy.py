@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from tenants.clusters.models import Cluster
+from tenants.clusters.actions import note_departure
 from tenants.namespaces import kubeconfig
 from tenants.namespaces import queries as namespaces
 from tenants.namespaces.manifests import Person
@@ -97,7 +97,7 @@ def _end(actor: Actor, credential: DeployCredential) -> None:
     for membership in credential.account.memberships.select_related("user", "tenant", "namespace"):
         roles.take(actor, membership)
     credential.account.delete()
-    Cluster.objects.update(people_changed=True)
+    note_departure()
     needs_push()
 
 

@@ -4,7 +4,6 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from itertools import product
 
 from cryptography.fernet import InvalidToken
@@ -77,15 +76,10 @@ def _needed(is_on: bool) -> Iterator[dict[str, str]]:
                 yield {"verb": verb, "namespace": namespace, **what}
 
 
-def _may(api: Kubernetes, right: dict[str, str]) -> bool:
-    path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-    return api.call("POST", path, {"spec": {"resourceAttributes": right}})["status"]["allowed"]
-
-
 def _permissions(api: Kubernetes, is_on: bool) -> Finding:
     needed, lacking = list(_needed(is_on)), defaultdict(list)
     with ThreadPoolExecutor(8) as pool:
-        for right, allowed in zip(needed, pool.map(partial(_may, api), needed), strict=True):
+        for right, allowed in zip(needed, pool.map(api.may, needed), strict=True):
             if not allowed:
                 what = "/".join(filter(None, (right["resource"], right["subresource"], right["name"])))
                 lacking[what + (right["namespace"] and f" in {right['namespace']}")].append(right["verb"])

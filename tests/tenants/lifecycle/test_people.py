@@ -61,7 +61,7 @@ class TestOffboarding:
         campus.cluster.refresh_from_db()
 
         assert not (leader.memberships.exists() or leader.tokens.exists() or leader.is_active)
-        assert (campus.vision.requests.get().state, campus.cluster.people_changed) == ("withdrawn", True)
+        assert (campus.vision.requests.get().state, campus.cluster.departures) == ("withdrawn", 1)
         assert Namespace.objects.filter(delete_asked_at=None).count() == 4
         with pytest.raises(RuleBroken, match="was offboarded"):
             campus.person("leader", "member", campus.vision)
