@@ -1,5 +1,6 @@
 """Charging and closing a month of a million usage records, and keeping up with a running campus."""
 
+import operator
 import os
 import random
 import resource
@@ -14,7 +15,7 @@ from benchmarks.rig.figures import show
 
 SCALE = 10 if os.environ.get("SIZE") == "ten-campuses" else 1
 TENANTS, NAMESPACES, FUNDED, NODES, RUNNING = (SCALE * number for number in (1000, 2000, 300, 100, 5000))
-RECORDS, CHUNK, STEADY_MINUTES = 1_000_000, 10_000, 10
+RECORDS, CHUNK, STEADY_MINUTES = 1_000_000, 10_000, 60
 
 
 def _campus(first, chance):
@@ -76,7 +77,7 @@ def _size(chance):
 
 def _fill(places, starts, ends, chance):
     """Pods of 10 s to 3 days, an hour at the median. Gives the core-hours that they add up to."""
-    from django.db import connection, transaction
+    from django.db import connection
 
     from tenants.budgets.sightings import parse_size
 
@@ -91,11 +92,19 @@ def _fill(places, starts, ends, chance):
                 (chance.choice(places).pk, f"{number:036}", f"job-{number}", node, guest, size, began, ended, True)
             )
             core_hours += parse_size(size)[0][1] * (ended - began) / 3_600_000
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.executemany(f"INSERT INTO budgets_usage ({columns}) VALUES ({', '.join(['%s'] * 9)})", rows)
+        with connection.cursor() as cursor, cursor.copy(f"COPY budgets_usage ({columns}) FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")
     return core_hours
+
+
+def _cpu():
+    """Seconds so far: this process's, and those of the PostgreSQL process that serves it."""
+    from django.db import connection
+
+    return time.process_time(), sum(psutil.Process(connection.connection.info.backend_pid).cpu_times()[:2])
 
 
 def measure() -> None:
@@ -115,11 +124,12 @@ def measure() -> None:
     rows = []
 
     def timed(name: str, *steps: Callable[[], object]) -> None:
-        wall, cpu = time.perf_counter(), time.process_time()
+        wall, before = time.perf_counter(), _cpu()
         for step in steps:
             step()
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        rows.append((name, f"{time.perf_counter() - wall:.1f}", f"{time.process_time() - cpu:.1f}", f"{peak:.0f}"))
+        seconds = time.perf_counter() - wall, *map(operator.sub, _cpu(), before)
+        rows.append((name, *(f"{each:.1f}" for each in seconds), f"{peak:.0f}"))
 
     def charge() -> None:
         charging.charge(lambda cluster: holders)
@@ -140,7 +150,7 @@ def measure() -> None:
     timed(f"Export {lines} as XLSX", lambda: exports.as_xlsx(statement))
 
     title = f"{RECORDS:,} usage records in {NAMESPACES:,} namespaces, on {connection.display_name}"
-    show(title, ["Step", "Seconds", "CPU seconds, this process", "Peak memory so far, MB"], rows)
+    show(title, ["Step", "Seconds", "CPU, Tenure", "CPU, PostgreSQL", "Peak memory so far, MB"], rows)
     steady(places, holders, chance)
 
 
@@ -166,23 +176,19 @@ def steady(places, holders, chance) -> None:
     from tenants.budgets.models import Grant, Line, Place
     from tenants.sync.topics.budgets import tap, tasks
 
-    with connection.cursor() as cursor:
-        server = psutil.Process(cursor.execute("SELECT pg_backend_pid()").fetchone()[0])
     spent: dict[str, list[float]] = {}
 
     def timed(name: str, step: Callable[[], object], times: int = 1) -> None:
-        own, theirs = time.process_time(), sum(server.cpu_times()[:2])
+        before = _cpu()
         for _ in range(times):
             step()
-        so_far = spent.setdefault(name, [0, 0])
-        so_far[0] += time.process_time() - own
-        so_far[1] += sum(server.cpu_times()[:2]) - theirs
+        spent[name] = list(map(operator.add, spent.get(name, (0, 0)), map(operator.sub, _cpu(), before)))
 
     def charge() -> None:
         charging.charge(lambda cluster: holders)
 
-    def flush() -> None:
-        clock.shift(tap.FLUSH_SECONDS)
+    def flush(seconds: float = tap.FLUSH_SECONDS) -> None:
+        clock.shift(seconds)
         for meter in meters:
             meter.flush()
 
@@ -201,7 +207,7 @@ def steady(places, holders, chance) -> None:
             cursor.execute("ANALYZE")
         once, spent, pause = spent, {}, tasks.REST_SECONDS[1]
         for _ in range(STEADY_MINUTES * 60 // pause):
-            timed("Metering", flush, pause // tap.FLUSH_SECONDS)
+            timed("Metering", lambda: flush(pause / 4), 4)  # a quiet observer's steps come every 8 s
             timed("Looking for changes", charging.has_changes, pause // 5)
             timed("Charging", charge)
         booked = Grant.objects.aggregate(spent=Sum("spent"))["spent"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Count, Exists, F, Min, OuterRef, Q
 from django.utils import timezone
 
 from tenants.budgets import calendar, journal, paces
@@ -16,8 +16,9 @@ from tenants.org.locks import lock_tree
 from tenants.quota.resources import PODS
 
 BATCH = 50  # places to a transaction
-# Each round also rewrites the lines of the steady places that have waited longest: so many, or one in so many.
-FEWEST_REWRITTEN, ROUNDS_TO_REWRITE = 20, 100
+# Steady lines are rewritten in every round in a few places, and wait longer for each further one, up to a limit.
+FEW, SECONDS_FOR_EACH, LONGEST_WAIT = 20, 2, 45 * 60
+ROUNDS_TO_REWRITE = 20  # all of them, which with the wait makes an hour
 SETTLING = timedelta(minutes=10)  # for a day's last records to arrive before its entry is posted
 
 
@@ -60,11 +61,16 @@ def charge(holders_of: Callable[[Cluster], Holders]) -> None:
 
 
 def _due(meter: Meter) -> list[int]:
-    places = meter.places.values_list("pk", flat=True)
-    changed = places.filter(Q(redo_from__isnull=False) | Q(steady_until__lt=meter.seen_until))
-    behind = places.filter(charged_until__lt=meter.seen_until)
-    most = max(FEWEST_REWRITTEN, behind.count() // ROUNDS_TO_REWRITE)
-    return list(dict.fromkeys([*changed.order_by("redo_from", "pk"), *behind.order_by("charged_until")[:most]]))
+    changed = meter.places.filter(Q(redo_from__isnull=False) | Q(steady_until__lt=meter.seen_until))
+    return list(dict.fromkeys([*changed.order_by("redo_from", "pk").values_list("pk", flat=True), *_stalest(meter)]))
+
+
+def _stalest(meter: Meter) -> list[int]:
+    behind = meter.places.filter(charged_until__lt=meter.seen_until)
+    count, oldest = behind.aggregate(Count("pk"), Min("charged_until")).values()
+    if not count or meter.seen_until - oldest < min(LONGEST_WAIT, (count - FEW) * SECONDS_FOR_EACH):
+        return []
+    return list(behind.order_by("charged_until").values_list("pk", flat=True)[: max(BATCH, count // ROUNDS_TO_REWRITE)])
 
 
 def _holders(meter: Meter, holders_of: Callable[[Cluster], Holders]) -> Holders:

@@ -1,12 +1,12 @@
 """The one way that a balance changes. Callers hold the tree lock."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from datetime import date, datetime
 from decimal import Decimal
 
 from django.db import connection
-from django.db.models import Exists, Model, OuterRef, Q, Sum
+from django.db.models import Exists, Model, OuterRef, Q
 from django.utils import timezone
 
 from tenants.budgets import alerts, calendar
@@ -111,14 +111,3 @@ def funding_changed(tenant_id: int, since: int) -> None:
     """Have use under the tenant priced again from that second, and holds worked out again."""
     Place.objects.under(tenant_id).redo(since)
     needs_push()
-
-
-def recompute(grant_ids: Collection[int]) -> dict[int, dict[str, Decimal]]:
-    """The grants' figures, from nothing but the journal."""
-    found: dict[int, dict[str, Decimal]] = defaultdict(lambda: dict.fromkeys(FIGURES, ZERO))
-    for grant, kind, total in (
-        Entry.objects.filter(grant__in=grant_ids).values_list("grant", "kind").annotate(total=Sum("amount"))
-    ):
-        figure, sign = MOVES[kind]
-        found[grant][figure] += sign * total
-    return found

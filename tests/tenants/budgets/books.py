@@ -80,6 +80,10 @@ class Books:
     def figures(self, grant, *names):
         """As text. They must also be what the journal adds up to."""
         grant.refresh_from_db()
-        assert journal.recompute([grant.pk])[grant.pk] == {name: getattr(grant, name) for name in journal.FIGURES}
+        added = dict.fromkeys(journal.FIGURES, 0)
+        for kind, amount in grant.entries.values_list("kind", "amount"):
+            figure, sign = journal.MOVES[kind]
+            added[figure] += sign * amount
+        assert added == {name: getattr(grant, name) for name in added}
         found = tuple(str(getattr(grant, name)) for name in names)
         return found if len(found) > 1 else found[0]

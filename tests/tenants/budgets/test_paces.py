@@ -18,10 +18,10 @@ from tests.tenants.budgets.books import GIB, berlin, ran, second
 MARCH, APRIL = date(2026, 3, 1), date(2026, 4, 1)
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def lines_wait(monkeypatch):
     """As in a large installation, where a steady place's turn comes once an hour."""
-    monkeypatch.setattr(charging, "FEWEST_REWRITTEN", 0)
+    monkeypatch.setattr(charging, "_stalest", lambda meter: [])
 
 
 def running(uid, starts, namespace="vision", **size):
@@ -35,7 +35,7 @@ def goes_on(books, until):
     books.charge()
 
 
-def test_a_steady_round_moves_the_balance_and_reads_no_record(books, campus, django_assert_max_num_queries):
+def test_a_steady_round_moves_the_balance_and_reads_no_record(books, campus, lines_wait, django_assert_max_num_queries):
     books.usual_rates()
     grant = books.grant(campus.vision, 100)
     books.charge(running("a", "2026-03-02 10:00", cpu=2000, memory=8 * GIB))
@@ -46,24 +46,23 @@ def test_a_steady_round_moves_the_balance_and_reads_no_record(books, campus, dja
 
 
 def test_the_lines_that_have_waited_longest_are_rewritten_in_turn(books, campus, monkeypatch):
-    books.rate("cpu", "1")
-    books.charge(running("a", "2026-03-02 09:00"))
-    books.charge(running("b", "2026-03-02 10:00", "optics"))
-    monkeypatch.setattr(charging, "FEWEST_REWRITTEN", 1)
-    goes_on(books, "2026-03-02 11:00")
-    assert books.totals("namespace") == {"vision": "2.00", "optics": "0.00"}
-    goes_on(books, "2026-03-02 12:00")
-    assert books.totals("namespace") == {"vision": "2.00", "optics": "2.00"}
+    for name, value in {"FEW": 1, "SECONDS_FOR_EACH": 10**6, "BATCH": 1}.items():
+        monkeypatch.setattr(charging, name, value)
+    books.rate("cpu", "60")
+    books.charge(running("a", "2026-03-02 10:00"), running("b", "2026-03-02 10:00", "optics"))
+    for until, totals in (("10:44", ["0.02", "0.02"]), ("10:46", ["0.02", "46.00"]), ("10:47", ["46.00", "47.00"])):
+        goes_on(books, f"2026-03-02 {until}")
+        assert sorted(books.totals("namespace").values()) == totals
 
 
-def test_a_pod_that_is_first_priced_in_its_first_second_gets_its_line_in_the_next_round(books):
+def test_a_pod_that_is_first_priced_in_its_first_second_gets_its_line_in_the_next_round(books, lines_wait):
     books.rate("cpu", "3600")
     books.charge(running("a", "2026-03-02 10:00")._replace(at=second("2026-03-02 10:00")))
     goes_on(books, "2026-03-02 10:00:05")
     assert books.totals("namespace") == {"vision": "5.00"}
 
 
-def test_a_grant_that_runs_out_at_its_pace_hands_over_to_the_next_and_then_holds(books, campus):
+def test_a_grant_that_runs_out_at_its_pace_hands_over_to_the_next_and_then_holds(books, campus, lines_wait):
     books.rate("cpu", "1")
     first, last = books.grant(campus.vision, 2, ends="2026-06-30"), books.grant(campus.vision, 3)
     books.charge(running("a", "2026-03-02 10:00"))
@@ -74,7 +73,7 @@ def test_a_grant_that_runs_out_at_its_pace_hands_over_to_the_next_and_then_holds
     assert books.held().keys() == {"Vision Lab"}
 
 
-def test_no_pace_reaches_into_a_month_that_was_closed_while_the_meter_was_blind(books, campus):
+def test_no_pace_reaches_into_a_month_that_was_closed_while_the_meter_was_blind(books, campus, lines_wait):
     books.rate("cpu", "1")
     grant = books.grant(campus.vision, 100)
     books.charge(running("a", "2026-03-31 10:00"))
@@ -111,7 +110,7 @@ steps = st.tuples(
 )
 
 
-def test_after_any_round_the_journal_is_what_pricing_every_record_afresh_gives(books, campus):
+def test_after_any_round_the_journal_is_what_pricing_every_record_afresh_gives(books, campus, lines_wait):
     """In some hours in which a split starts, a rate rises, and a grant, a day and a month end."""
     books.rate("cpu", "0.7")
     books.rate("cpu", "1.371", "2026-03-31 22:13:09")

@@ -11,8 +11,7 @@ from tenants.clusters.adapter import WATCH_SECONDS
 from tenants.clusters.labels import Object
 
 FLUSH_SECONDS = 3
-# Between reports that the meter can still see: while what runs stays the same, and while nothing runs.
-STEADY_SECONDS, IDLE_SECONDS = 9, 30
+IDLE_SECONDS = 30  # between reports that the meter can still see, while nothing runs
 SILENCE_SECONDS = WATCH_SECONDS + 5  # the longest that a dead watch can look alive
 
 
@@ -37,7 +36,7 @@ class MeterTap:
         self._waiting: deque[list[Sighting] | Listed | Blinded] = deque()
         self._gathered: list[Sighting] = []
         self._recorder: Recorder | None = None
-        self._reported_at = self._looked_at = self._changed_at = 0
+        self._reported_at = 0
 
     def list_began(self) -> None:
         self.went_blind()
@@ -80,11 +79,6 @@ class MeterTap:
 
     def flush(self) -> None:
         now = int(time.time())
-        if self._gathered or self._waiting:
-            self._changed_at = now
-        elif now - self._changed_at >= STEADY_SECONDS > now - self._looked_at:
-            return
-        self._looked_at = now
         recorder = self._recorder = self._recorder or Recorder(self._cluster, self._kind, now)
         moved = recorder.read_addresses()
         with self._lock:

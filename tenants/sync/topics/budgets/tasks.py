@@ -16,7 +16,7 @@ from tenants.sync.turns import turn
 RESTING, STEADY = "tenure:charging:resting", "tenure:charging:steady"
 # The next round starts after ten times the length of the last, within these bounds. While nothing changes it can wait
 # far longer. With the observer's and the sweep's own intervals, that keeps a balance less than a minute behind.
-REST_SECONDS, REST_FACTOR, STEADY_FACTOR = (4, 30), 10, 400
+REST_SECONDS, REST_FACTOR, STEADY_FACTOR = (4, 30), 10, 500
 
 
 def holders_of(cluster: Cluster) -> Holders:
