@@ -17,7 +17,7 @@ from tenants.nodes import holders, occupancy
 from tenants.nodes.models import Decision, Holding, Lease, NodeDay
 from tenants.org import queries
 from tenants.org.access import SYSTEM
-from tenants.org.models import Notification, Tenant, User
+from tenants.org.models import Notification, Push, Tenant, User
 from tenants.quota import history
 from tenants.quota.models import NamespaceSample, UsageSample
 from tenants.quota.resources import PODS
@@ -146,4 +146,5 @@ def add(cluster: Cluster, own: Namespace, readers: list[User]) -> Ids:
         )
     ids |= _charge(cluster, namespaces, own, chance)
     push_ledger(cluster)
+    Push.objects.all().delete()  # as the worker does once it has pushed
     return ids

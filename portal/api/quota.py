@@ -82,6 +82,10 @@ class StepAnswer(Answer):
     at = Moment()
     used = serializers.CharField(help_text="Holds until the next step.")
 
+    def to_representation(self, instance: dict[str, Any]) -> dict[str, Any]:
+        # A week has 2,000 steps, and DRF's walk over the fields would take most of the call's time.
+        return instance | {"at": self.fields["at"].to_representation(instance["at"])}
+
 
 class UnlimitedAnswer(Answer):
     cluster = serializers.CharField()

@@ -1,5 +1,6 @@
 """The shared pieces of pages. Those that a table repeats in every row are built here, which is faster."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -22,6 +23,11 @@ _TONES = {
     "bad": ("failed", "denied", "off"),
 }
 _TONE_OF = {state: tone for tone, states in _TONES.items() for state in states}
+
+
+def drawn(shape: str, *rows: Iterable[object]) -> SafeString:
+    """The shape, once for each row. Nothing is escaped: give it numbers and fixed words, never users' text."""
+    return SafeString("".join(shape.format(*row) for row in rows))
 
 
 @register.simple_tag
@@ -48,16 +54,18 @@ def bar(
         tone = "full"
     else:
         tone = "near" if (used or 0) > limit * NEARLY_FULL else "room"
-    return format_html(
+    return drawn(
         '<svg class="bar bar-{}" role="img" aria-label="Used {}, guaranteed {}, limit {}">'
         '<rect class="bar-track" width="100%" height="8" rx="4"/><rect class="bar-used" width="{}%" height="8" rx="4"/>'
         '<rect class="bar-guarantee" y="10" width="{}%" height="3" rx="1.5"/></svg>',
-        tone,
-        "unknown" if used is None else amount(used, key),
-        amount(guarantee or 0, key),
-        "none" if limit is None else amount(limit, key),
-        round(100 * (used or 0) / scale, 1),
-        round(100 * (guarantee or 0) / scale, 1),
+        (
+            tone,
+            "unknown" if used is None else amount(used, key),
+            amount(guarantee or 0, key),
+            "none" if limit is None else amount(limit, key),
+            round(100 * (used or 0) / scale, 1),
+            round(100 * (guarantee or 0) / scale, 1),
+        ),
     )
 
 

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from portal.templatetags.components import badge, bar
+from portal.templatetags.components import badge, bar, drawn
 from portal.templatetags.wording import amount, duration, moment
 from portal.web.nodes.timeline import TICKS, Timeline
 from tenants.budgets import money
@@ -102,10 +102,9 @@ def _track(timeline: Timeline, spans: Iterable[tuple[str, datetime, datetime]]) 
     return format_html(
         '<svg class="track" aria-hidden="true">{}{}<line class="track-now" x1="{x}%" x2="{x}%" y2="100%"/></svg>',
         _GRID,
-        format_html_join(
-            "",
+        drawn(
             '<rect class="span-{}" x="{}%" width="{}%" y="30%" height="40%" rx="4"><title>{} to {}</title></rect>',
-            ((kind, *timeline.span(start, end), moment(start), moment(end)) for kind, start, end in seen),
+            *((kind, *timeline.span(start, end), moment(start), moment(end)) for kind, start, end in seen),
         ),
         x=timeline.at(timeline.now),
     )
@@ -143,9 +142,7 @@ def hours_strip(hours: dict[str, float]) -> SafeString:
     return format_html(
         '<svg class="strip" role="img" aria-label="Hours: {}">{}</svg>',
         ", ".join(f"{use} {spent:g}" for use, _, _, spent in parts),
-        format_html_join(
-            "", '<rect class="use-{0}" x="{1}%" width="{2}%" height="100%"><title>{0}: {3} h</title></rect>', parts
-        ),
+        drawn('<rect class="use-{0}" x="{1}%" width="{2}%" height="100%"><title>{0}: {3} h</title></rect>', *parts),
     )
 
 
@@ -174,4 +171,4 @@ def hours_chart(days: list[queries.Day]) -> SafeString:
     rectangle = (
         '<rect class="use-{0}" x="{1}%" width="{2}%" y="{3}%" height="{4}%"><title>{5}, {0}: {6} h</title></rect>'
     )
-    return format_html('<svg aria-hidden="true">{}</svg>', format_html_join("", rectangle, columns))
+    return format_html('<svg aria-hidden="true">{}</svg>', drawn(rectangle, *columns))

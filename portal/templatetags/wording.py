@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime
 from functools import lru_cache
 from typing import Any
 
@@ -88,6 +88,12 @@ def duration(seconds: float) -> str:
 def moment(at: datetime) -> str:
     local = timezone.localtime(at)
     return f"{local.day} {local:%b %Y, %H:%M %Z}"
+
+
+@register.filter(expects_localtime=True)
+def day(at: date) -> str:
+    """As `date:"j M"`, which takes ten times as long in each row of a table."""
+    return f"{at.day} {at:%b}"
 
 
 @register.filter

@@ -1,8 +1,9 @@
 """Home: what needs me, what is left, and my namespaces."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
 
-from django.db.models import Case, F, OuterRef, Subquery, When
+from django.db.models import Case, F, OuterRef, QuerySet, Subquery, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -10,7 +11,7 @@ from django.utils import timezone
 from portal.web.lookups import actor_of, cluster_choice
 from portal.web.namespaces import with_use
 from tenants.namespaces import queries as namespaces
-from tenants.namespaces.models import Refusal, State
+from tenants.namespaces.models import Namespace, Refusal, State
 from tenants.namespaces.unanswered import unanswered
 from tenants.org import queries as org
 from tenants.org.access import ROLES_WITH, Right
@@ -27,18 +28,13 @@ def home(request: HttpRequest) -> HttpResponse:
     actor, now = actor_of(request), timezone.now()
     mine = namespaces.mine(actor)
     choice = cluster_choice(request, mine)
-    roles = list(org.memberships(actor).filter(user=actor.person).order_by("pk"))
+    roles = list(actor.person.memberships.all().in_force(now).select_related("tenant").order_by("pk"))
     tenants = list(dict.fromkeys(role.tenant for role in roles)) or ([org.root()] if actor.is_operator else [])
     working = {role.tenant for role in roles if role.role in ROLES_WITH[Right.WORK]}
     shown = tenants[:MOST_TENANTS]
     standings = quota.standings(shown, choice["cluster"]) if choice["cluster"] and shown else {}
 
-    refusals = Refusal.objects.filter(namespace=OuterRef("pk"), enforced=True, at__gt=now - RECENT).order_by("-at")
-    marked = namespaces.briefly(mine).annotate(refused_at=Subquery(unanswered(refusals).values("at")[:1]))
-    troubled_first = marked.order_by(
-        Case(When(state=State.FAILED, then=0), default=1), F("refused_at").desc(nulls_last=True), "name"
-    )
-    rows = list(troubled_first[: MOST_NAMESPACES + 1])
+    rows = _troubled_first(mine, now) if working else []
     waiting = deciders.waiting_for(actor)
     context = {
         "waiting": waiting[:MOST_REQUESTS],
@@ -63,6 +59,14 @@ def home(request: HttpRequest) -> HttpResponse:
         "may_manage": next((tenant for tenant in tenants if actor.can(Right.MANAGE, tenant)), None),
     }
     return render(request, "home.html", choice | context)
+
+
+def _troubled_first(mine: QuerySet[Namespace], now: datetime) -> list[Any]:
+    """Each with `refused_at`, of its latest refusal that nobody has answered."""
+    refusals = Refusal.objects.filter(namespace=OuterRef("pk"), enforced=True, at__gt=now - RECENT).order_by("-at")
+    rows = namespaces.briefly(mine).annotate(refused_at=Subquery(unanswered(refusals).values("at")[:1]))
+    order = Case(When(state=State.FAILED, then=0), default=1), F("refused_at").desc(nulls_last=True), "name"
+    return list(rows.order_by(*order)[: MOST_NAMESPACES + 1])
 
 
 def _headline(standings: dict[str, quota.Standing]) -> list[quota.Standing]:

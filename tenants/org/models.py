@@ -49,6 +49,9 @@ class User(AbstractBaseUser):
     USERNAME_FIELD = "email"
     objects: ClassVar[People] = People()
 
+    class Meta:
+        indexes = [models.Index(fields=["email"], condition=Q(is_operator=True), name="operators")]
+
     def __str__(self) -> str:
         return self.name or self.email
 

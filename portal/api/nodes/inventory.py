@@ -159,7 +159,7 @@ class Nodes(Topic):
     @listing(NodeAnswer, NodeFilters)
     def list_nodes(self) -> QuerySet[Node]:
         """Every node. Anyone with a role sees the hardware and when it is free."""
-        return queries.nodes(self.actor)
+        return queries.nodes(self.actor).defer("marks", "stayers")
 
     @call(NodeAnswer)
     def get_node(self) -> Node:

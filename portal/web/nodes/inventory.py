@@ -11,7 +11,7 @@ from django.utils import timezone
 from portal.web.filters import Filters
 from portal.web.lookups import actor_of
 from portal.web.nodes.timeline import Timeline
-from portal.web.paging import page_of
+from portal.web.paging import Page, page_of
 from portal.web.tenants import frame, tenant_with
 from tenants.clusters.queries import clusters
 from tenants.nodes import queries, steps
@@ -40,6 +40,10 @@ def _by_hardware(filters: Filters) -> Q:
     return _choose(filters, "hardware", _HARDWARE) & (_choose(filters, "cluster", places) if names[1:] else Q())
 
 
+def _page(request: HttpRequest, rows: QuerySet[Node]) -> Page[Node]:
+    return page_of(request, rows.defer("own_labels", "own_taints", "admin_labels", "marks", "stayers"))
+
+
 def _standings(actor: Actor, rows: Collection[Node]) -> list[queries.Standing]:
     return list(queries.standings(actor, rows).values())
 
@@ -61,7 +65,7 @@ def all_nodes(request: HttpRequest) -> HttpResponse:
         _choose(filters, "health", _HEALTH),
         _by_hardware(filters),
     )
-    page = page_of(request, rows)
+    page = _page(request, rows)
     context = {"page": page, "filters": filters, "tabs": TABS, "standings": _standings(actor, page.rows)}
     return render(request, "nodes/inventory.html", context)
 
@@ -73,7 +77,7 @@ class Held(NamedTuple):
 
 
 def _held(request: HttpRequest, rows: QuerySet[Node]) -> dict[str, Any]:
-    actor, page, now = actor_of(request), page_of(request, rows), timezone.now()
+    actor, page, now = actor_of(request), _page(request, rows), timezone.now()
     standings = _standings(actor, page.rows)
     hours = queries.hours([each.node for each in standings if each.is_theirs])
     held = [
@@ -92,7 +96,7 @@ def mine(request: HttpRequest) -> HttpResponse:
 def offers(request: HttpRequest) -> HttpResponse:
     actor, filters = actor_of(request), Filters(request)
     rows = queries.nodes(actor).filter(name__icontains=filters.search("Name"), offered=True, present=True)
-    page = page_of(request, rows.filter(_by_hardware(filters)))
+    page = _page(request, rows.filter(_by_hardware(filters)))
     context = {
         "page": page,
         "filters": filters,

@@ -134,6 +134,10 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.AddIndex(
+            model_name='user',
+            index=models.Index(condition=models.Q(('is_operator', True)), fields=['email'], name='operators'),
+        ),
+        migrations.AddIndex(
             model_name='tenant',
             index=models.Index(django.db.models.functions.text.Length('path'), models.F('name'), name='tenant_from_the_top'),
         ),
