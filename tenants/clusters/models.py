@@ -34,9 +34,7 @@ class Cluster(models.Model):
     proved_at = models.DateTimeField(null=True, help_text="Unset until admission could first have been asked.")
     limited_kinds = models.JSONField(default=list, help_text="Kinds beyond pods that some quota counts.")
     intercepted_kinds = models.JSONField(default=list, help_text="Those of them that the proved webhooks cover.")
-    departures = models.PositiveIntegerField(
-        default=0, help_text="People gone since accounts were last pruned."
-    )
+    departures = models.PositiveIntegerField(default=0, help_text="People gone since accounts were last pruned.")
     scarce = models.JSONField(default=list, help_text="Scarce resources that it was seen to have.")
     error = models.TextField(blank=True, help_text="Why the last push failed.")
     failures = models.PositiveIntegerField(default=0)

@@ -50,7 +50,7 @@ def _held_by(tenants: QuerySet[Tenant]) -> Q:
 
 def mine(actor: Actor) -> Q:
     """A filter on nodes: owned or borrowed by a tenant that the actor sees."""
-    return _held_by(Tenant.objects.filter(actor.visible()))
+    return Q(owner__isnull=False) if actor.is_operator else _held_by(Tenant.objects.filter(actor.visible()))
 
 
 def of_tenant(actor: Actor, tenant: Tenant) -> QuerySet[Node]:
@@ -78,8 +78,11 @@ def all_leases(actor: Actor) -> QuerySet[Lease]:
 
 def leases_under(actor: Actor, tenant: Tenant) -> Q:
     """A filter on leases. Only readable sides count, or it would tell in which branch the other one is."""
-    below = Tenant.objects.filter(actor.within(Right.READ), path__startswith=tenant.path)
-    return Q(lender__in=below) | Q(borrower__in=below)
+    lent, borrowed = (
+        actor.within(Right.READ, side) & Q((f"{side}__path__startswith", tenant.path))
+        for side in ("lender", "borrower")
+    )
+    return lent | borrowed
 
 
 def lender_of(actor: Actor, lease: Lease) -> Tenant | None:

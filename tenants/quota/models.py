@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from tenants.clusters.models import Cluster
 from tenants.org.models import Tenant, User
-from tenants.quota.resources import scoped
+from tenants.quota.resources import USUAL, scoped
 
 
 class Source(models.TextChoices):
@@ -47,6 +47,13 @@ class Allocation(models.Model):
                 fields=["tenant", "cluster", "resource", "priority_class"],
                 condition=Q(source=Source.DELEGATED),
                 name="delegated_once",
+            )
+        ]
+        indexes = [
+            models.Index(
+                fields=["cluster"],
+                condition=~Q(resource__in=sorted(USUAL), priority_class=""),
+                name="allocation_unusual",
             )
         ]
 

@@ -13,6 +13,10 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AddIndex(
+            model_name='allocation',
+            index=models.Index(condition=models.Q(('priority_class', ''), ('resource__in', ['cpu', 'memory', 'nvidia.com/gpu', 'pods', 'requests.storage', 'services.loadbalancers']), _negated=True), fields=['cluster'], name='allocation_unusual'),
+        ),
         migrations.CreateModel(
             name='NamespaceSample',
             fields=[
