@@ -27,7 +27,7 @@ def _to_post(now: datetime) -> Q:
 
 
 def has_changes() -> bool:
-    return Place.objects.filter(redo_from__isnull=False).exists()
+    return Place.objects.filter(Q(redo_from__isnull=False) | Q(steady_until__lt=F("meter__seen_until"))).exists()
 
 
 def has_work(now: datetime) -> bool:
@@ -45,11 +45,11 @@ def charge(holders_of: Callable[[Cluster], Holders]) -> None:
     complete = True
     # A meter is read before its places, so whatever changed up to its `seen_until` is priced before paces are booked.
     for meter in Meter.objects.filter(Exists(active)).order_by("pk"):
-        holders = _holders(meter, holders_of)
-        ids = _due(meter)
-        for start in range(0, len(ids), BATCH):
-            complete &= Batch(ids[start : start + BATCH], holders).write()
+        holders, places = _holders(meter, holders_of), meter.places.values_list("pk", flat=True)
+        complete &= _price(list(places.filter(redo_from__isnull=False).order_by("redo_from", "pk")), holders)
         paces.book(meter.pk, meter.seen_until)
+        # Afterwards, since at midnight this is all of them, and their balances should not wait for it.
+        _price(sorted({*places.filter(steady_until__lt=meter.seen_until), *_stalest(meter)}), holders)
     now = timezone.now()
     finished = dict(closing if complete else [])
     to_post = _to_post(now) | Q(day__lt=calendar.next_month(max(finished.values()))) if finished else _to_post(now)
@@ -60,9 +60,10 @@ def charge(holders_of: Callable[[Cluster], Holders]) -> None:
             Closing.objects.filter(pk__in=finished, closed_at=None).update(closed_at=now)
 
 
-def _due(meter: Meter) -> list[int]:
-    changed = meter.places.filter(Q(redo_from__isnull=False) | Q(steady_until__lt=meter.seen_until))
-    return list(dict.fromkeys([*changed.order_by("redo_from", "pk").values_list("pk", flat=True), *_stalest(meter)]))
+def _price(ids: list[int], holders: Holders) -> bool:
+    """Whether all of it was written."""
+    written = [Batch(ids[start : start + BATCH], holders).write() for start in range(0, len(ids), BATCH)]
+    return all(written)
 
 
 def _stalest(meter: Meter) -> list[int]:

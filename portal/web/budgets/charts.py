@@ -11,7 +11,7 @@ from tenants.budgets.burn import Forecast, Point
 from tenants.budgets.models import Grant
 from tenants.budgets.statements import Cost
 
-MOST_POINTS = 120
+MOST_POINTS = 40  # drawing costs by the point
 _BARE = {"css": [], "js": [], "show_legend": False, "show_dots": False, "truncate_label": -1, "margin": 6}
 
 

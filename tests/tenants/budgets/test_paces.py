@@ -62,6 +62,13 @@ def test_a_pod_that_is_first_priced_in_its_first_second_gets_its_line_in_the_nex
     assert books.totals("namespace") == {"vision": "5.00"}
 
 
+def test_the_end_of_a_day_is_a_change_that_does_not_wait_for_a_steady_round(books, lines_wait):
+    books.charge(running("a", "2026-03-02 10:00"))
+    for until, expected in (("2026-03-03 00:00:00", False), ("2026-03-03 00:00:01", True)):
+        Meter.objects.update(seen_until=second(until))
+        assert charging.has_changes() == expected
+
+
 def test_a_grant_that_runs_out_at_its_pace_hands_over_to_the_next_and_then_holds(books, campus, lines_wait):
     books.rate("cpu", "1")
     first, last = books.grant(campus.vision, 2, ends="2026-06-30"), books.grant(campus.vision, 3)
