@@ -103,7 +103,7 @@ def measure(*reads: Read) -> list[tuple[float, int]]:
 def run() -> None:
     small, large = {}, {}
     with stack.in_process():
-        logging.getLogger("django.request").setLevel(logging.ERROR)  # many routes refuse a student, or a GET
+        logging.getLogger("django.request").setLevel(logging.CRITICAL)  # many refuse a student, or need a cluster
         campus, ten = prepare("campus"), prepare("ten-campuses")
         for key in campus:
             chosen = re.search(os.environ.get("ROUTES", ""), " ".join(key))
