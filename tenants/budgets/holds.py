@@ -46,7 +46,8 @@ def in_words(tenant: str, payer_above: str | None, why: str) -> str:
 
 def of_all(tenants: Mapping[int, tuple[Sequence[int], str]], now: datetime) -> tuple[dict[int, str], list[datetime]]:
     """From each tenant's lineage and name: the refusal of each that is held, and when the clock may change that."""
-    at, (held, grants) = calendar.second(now), purses.load()
+    # Naming many tenants would cost more than reading every grant.
+    at, (held, grants) = calendar.second(now), purses.load(list(tenants) if len(tenants) < 500 else None)
     reasons = {pk: why for pk, purse in held.items() if purse.pays_at(at) and (why := reason(purse, grants, at))}
     refusals = {}
     for pk, (lineage, name) in tenants.items() if reasons else ():

@@ -34,7 +34,7 @@ def create_tenant(*, actor: Actor, parent: Tenant, name: str) -> Tenant:
     # A tenant's rows go with it when it moves, so they give other tenants by id and never by name.
     audit.record(actor, "tenant.created", tenant, new={"parent": parent.pk})
     give_defaults(actor, tenant, parent)
-    needs_push()
+    needs_push(only=tenant)
     return tenant
 
 

@@ -84,7 +84,8 @@ class Making:
 
         Namespace.objects.bulk_create(self._made, batch_size=1000)
         AuditEntry.objects.bulk_create(map(entry, self._made), batch_size=1000)
-        needs_push()
+        tenant, *others = {row.tenant for row in self._made}
+        needs_push(only=None if others else tenant)
 
 
 @transaction.atomic

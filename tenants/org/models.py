@@ -170,4 +170,5 @@ class Push(models.Model):
     """A note, committed with the write itself, that the ledger or the clusters have yet to hear of it."""
 
     namespaces_under = models.BigIntegerField(null=True, help_text="A tenant whose namespaces are all affected.")
+    only = models.BigIntegerField(null=True, help_text="The one tenant that changed. Unset: anything may have.")
     created_at = models.DateTimeField(default=timezone.now)

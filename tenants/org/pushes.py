@@ -15,9 +15,13 @@ log = logging.getLogger(__name__)
 WAITING_SECONDS = 3  # after which a message is taken for lost
 
 
-def needs_push(namespaces_under: Tenant | None = None) -> None:
-    """Bring the ledger up to date after commit, and with it every namespace under the tenant, if one is given."""
-    Push.objects.create(namespaces_under=namespaces_under.pk if namespaces_under else None)
+def needs_push(namespaces_under: Tenant | None = None, *, only: Tenant | None = None) -> None:
+    """Bring the ledger up to date after commit, and with it every namespace under the tenant, if one is given.
+
+    `only` spares workers reading the whole tree. It promises that the write did no more than add that tenant, or give
+    it namespaces, roles or delegated quota.
+    """
+    Push.objects.create(namespaces_under=namespaces_under and namespaces_under.pk, only=only and only.pk)
     # An import makes thousands of writes in one transaction, and one message serves them all.
     if not any(waiting is _wake_dispatch for _, waiting, *_ in transaction.get_connection().run_on_commit):
         transaction.on_commit(_wake_dispatch)

@@ -87,7 +87,7 @@ def store_delegated(actor: Actor, tenant: Tenant, cluster: Cluster, priority_cla
     if new:
         subject = f"{tenant} on {cluster}" + (f" at priority {priority_class}" if priority_class else "")
         audit.record(actor, "quota.set", tenant, subject, old=figures.written(old), new=figures.written(new))
-        needs_push()
+        needs_push(only=tenant)
 
 
 @transaction.atomic

@@ -15,11 +15,11 @@ from tenants.namespaces import manifests, queries
 from tenants.namespaces.models import Mode, Namespace, Namespaces, State
 from tenants.namespaces.profiles.grants import drop_ungranted
 from tenants.org.locks import lock_tree
+from tenants.org.models import Push
 from tenants.org.pushes import needs_push
 from tenants.quota.ledger import policy
 from tenants.quota.ledger.connection import Ledger
 from tenants.sync import deletion, release
-from tenants.sync.ledger import push_ledger
 from tenants.sync.reconcile import Outcome, Reconciler
 from tenants.sync.topics.every import TOPICS
 from tenants.sync.turns import retry_time
@@ -64,9 +64,7 @@ def _send(cluster: Cluster, pool: ThreadPoolExecutor, under_way: list[int]) -> l
     # Every move ends in a push, so this one check covers all the ways of leaving a grant's subtree.
     if not batch or drop_ungranted(batch):
         return []
-    owners = policy.owners(Ledger(cluster.name), [row.name for row in batch])
-    if any(owners.get(row.name) != (row.tenant_id, bool(row.delete_asked_at)) for row in batch if not row.is_foreign):
-        push_ledger(cluster)
+    batch = _known_to_the_ledger(cluster, batch)
     roles = queries.roles_in(batch, now)
 
     extras = [topic.extras(cluster, batch, now) for topic in TOPICS]
@@ -86,6 +84,18 @@ def _send(cluster: Cluster, pool: ThreadPoolExecutor, under_way: list[int]) -> l
         return Reconciler(api, row, own).run(manifests.guard_rails(row, cluster), access, may_open=not wait(row))
 
     return [(row, pool.submit(reconcile, row), wait(row)) for row in batch]
+
+
+def _known_to_the_ledger(cluster: Cluster, batch: list[Namespace]) -> list[Namespace]:
+    """The others stay due. Writing the ledger from here would make the worker that is at it start again."""
+    is_on_its_way = Push.objects.exists()
+    owners = policy.owners(Ledger(cluster.name), [row.name for row in batch])
+    known = [
+        row for row in batch if row.is_foreign or owners.get(row.name) == (row.tenant_id, bool(row.delete_asked_at))
+    ]
+    if len(known) < len(batch) and not is_on_its_way:
+        needs_push()
+    return known
 
 
 def _finish(cluster: Cluster, batch: list[_Sent]) -> None:

@@ -45,14 +45,15 @@ def dispatch() -> None:
 
 
 def _dispatch_once() -> None:
-    pushes = dict(Push.objects.values_list("pk", "namespaces_under")[:20_000])
-    if tops := set(filter(None, pushes.values())):
+    pushes = list(Push.objects.values_list("pk", "namespaces_under", "only")[:20_000])
+    if tops := {top for _, top, _ in pushes if top}:
         _mark_namespaces_under(tops)
     for topic in TOPICS:
         topic.tree_changed()
+    changed = {only for *_, only in pushes}
     for cluster in Cluster.objects.all():
-        ledger.push_ledger(cluster)
-    Push.objects.filter(pk__in=pushes).delete()
+        ledger.push_ledger(cluster, None if None in changed else changed)
+    Push.objects.filter(pk__in=[pk for pk, *_ in pushes]).delete()
     _wake_clusters()
 
 

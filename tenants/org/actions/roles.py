@@ -82,14 +82,14 @@ def give(actor: Actor, membership: Membership) -> Membership:
         title = f"{actor.user} gave you the role {membership.role} in {place}"
         body = "" if user.last_login else f"To start, sign in as {user.email}."
         notify([user], f"role:{membership.pk}:given", title, body=body, link="/")
-    needs_push(tenant)
+    needs_push(tenant, only=tenant)
     return membership
 
 
 def take(actor: Actor, membership: Membership, action: str = "role.removed") -> None:
     """Delete a role. The caller holds the lock and has checked the actor."""
     audit.record(actor, action, membership.tenant, membership.user.email, old=_described(membership))
-    needs_push(membership.tenant)
+    needs_push(membership.tenant, only=membership.tenant)
     membership.delete()
 
 
@@ -143,7 +143,7 @@ def change_membership(*, actor: Actor, membership: Membership, role: str, ends_a
     changed.save()
     membership.refresh_from_db()
     audit.record(actor, "role.changed", membership.tenant, membership.user.email, old=old, new=_described(membership))
-    needs_push(membership.tenant)
+    needs_push(membership.tenant, only=membership.tenant)
     return membership
 
 

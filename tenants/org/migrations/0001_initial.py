@@ -48,6 +48,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('namespaces_under', models.BigIntegerField(help_text='A tenant whose namespaces are all affected.', null=True)),
+                ('only', models.BigIntegerField(null=True, help_text="The one tenant that changed. Unset: anything may have.")),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
             ],
         ),

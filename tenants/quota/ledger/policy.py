@@ -21,6 +21,10 @@ class Owner(NamedTuple):
     closed: bool = False
 
 
+class NeedsWholeTree(Exception):
+    """A part of the tree is not enough to work out its own records."""
+
+
 @dataclass
 class Policy:
     tenants: Mapping[int, tuple[Lineage, str]]  # by id: lineage, name
@@ -32,6 +36,8 @@ class Policy:
     marks: dict[int, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
     # Moments at which the clock alone will change any of this. It is gathered again at the first of them.
     changes_at: list[datetime] = field(default_factory=list)
+    # It has only some tenants, with all their ancestors, and some namespaces. All else in the ledger stays as it is.
+    is_part: bool = False
 
 
 def _tenant_records(policy: Policy) -> dict[str, bytes]:
@@ -60,7 +66,7 @@ def _tenant_records(policy: Policy) -> dict[str, bytes]:
 
 def _differences(held: dict[str, bytes], wanted: dict[str, bytes]) -> dict[str, bytes]:
     changed = {key: record for key, record in wanted.items() if held.get(key) != record}
-    return changed | dict.fromkeys(held.keys() - wanted.keys(), b"")
+    return changed | {key: b"" for key in held if key not in wanted}
 
 
 # By ledger: the stamp that this process last wrote, and what it left there. While that stamp stands, so do they.
@@ -96,8 +102,11 @@ def write(ledger: Ledger, read: Callable[[], Policy]) -> None:
             {name: _owner_record(*owner) for name, owner in policy.namespaces.items() if owner[0] in policy.tenants},
             {name: holder.encode() for name, holder in policy.nodes.items()},
         ]
-        valid_until = str(min(policy.changes_at).timestamp()) if policy.changes_at else ""
-        meta = policy.meta | {"stamp": secrets.token_hex(8), "valid_until": valid_until}
+        meta = {"stamp": secrets.token_hex(8)}
+        if policy.is_part:
+            wanted = [held[0] | wanted[0], held[1] | wanted[1], held[2]]
+        else:
+            meta |= policy.meta | {"valid_until": str(min(policy.changes_at).timestamp()) if policy.changes_at else ""}
         parts = (*map(_differences, held, wanted), meta)
         if ledger.run("place", stamp, *(msgpack.packb(part, use_bin_type=False) for part in parts)):
             _last_written[ledger.prefix] = meta["stamp"], wanted

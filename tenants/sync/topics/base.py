@@ -58,7 +58,10 @@ class Extras:
 
 class Topic:
     def shape(self, cluster: Cluster, policy: Policy, now: datetime) -> None:
-        """Add to what the ledger is about to be given. Runs after every `needs_push`, so must be quick."""
+        """Add to what the ledger is about to be given. Runs after every `needs_push`, so must be quick.
+
+        The policy may be a part of the tree. Raise NeedsWholeTree if that will not do.
+        """
 
     def webhooks(self, cluster: Cluster) -> Hooks:
         """Webhooks beyond the ledger's own. Runs in every sweep."""

@@ -8,7 +8,7 @@ from tenants.clusters.labels import PEOPLE_NAMESPACE
 from tenants.clusters.models import Cluster
 from tenants.clusters.webhooks import Hooks, rule
 from tenants.namespaces.models import Mode, Namespace, State
-from tenants.quota.ledger.policy import Policy
+from tenants.quota.ledger.policy import NeedsWholeTree, Policy
 from tenants.schedulers import names, queries
 from tenants.schedulers.models import Queue, Queueing, Scheduler
 from tenants.sync.topics.base import Extras
@@ -31,6 +31,8 @@ def shape(row: Queueing, policy: Policy) -> None:
     policy.meta |= {"scheduler": row.scheduler or row.holder, "steering": row.steering}
     if not row.steering:
         return
+    if policy.is_part:
+        raise NeedsWholeTree  # a level's marks depend on every namespace below it
     ready = Queue.objects.filter(namespace__cluster=row.cluster_id, awaits=None)
     live = dict(ready.values_list("namespace__name", "parent"))
     outside = set(row.outside)
