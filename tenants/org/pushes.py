@@ -21,7 +21,8 @@ def needs_push(namespaces_under: Tenant | None = None, *, only: Tenant | None = 
     `only` spares workers reading the whole tree. It promises that the write did no more than add that tenant, or give
     it namespaces, roles or delegated quota.
     """
-    Push.objects.create(namespaces_under=namespaces_under and namespaces_under.pk, only=only and only.pk)
+    under = namespaces_under.pk if namespaces_under else None
+    Push.objects.create(namespaces_under=under, only=only.pk if only else None)
     # An import makes thousands of writes in one transaction, and one message serves them all.
     if not any(waiting is _wake_dispatch for _, waiting, *_ in transaction.get_connection().run_on_commit):
         transaction.on_commit(_wake_dispatch)

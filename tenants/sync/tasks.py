@@ -50,9 +50,9 @@ def _dispatch_once() -> None:
         _mark_namespaces_under(tops)
     for topic in TOPICS:
         topic.tree_changed()
-    changed = {only for *_, only in pushes}
+    changed = {only for *_, only in pushes if only} if all(only for *_, only in pushes) else None
     for cluster in Cluster.objects.all():
-        ledger.push_ledger(cluster, None if None in changed else changed)
+        ledger.push_ledger(cluster, changed)
     Push.objects.filter(pk__in=[pk for pk, *_ in pushes]).delete()
     _wake_clusters()
 
