@@ -29,7 +29,7 @@ def push_ledger(cluster: Cluster, only: Collection[int] | None = None) -> None:
     if only is not None and not is_stale(cluster):
         with contextlib.suppress(policy.NeedsWholeTree):
             return policy.write(Ledger(cluster.name), lambda: _gather(cluster.pk, only))
-    return policy.write(Ledger(cluster.name), lambda: _gather(cluster.pk, None))
+    return policy.write(Ledger(cluster.name), lambda: _gather(cluster.pk))
 
 
 def is_stale(cluster: Cluster) -> bool:
@@ -62,7 +62,7 @@ def _note_limited_kinds(cluster: Cluster) -> None:
         Cluster.objects.filter(pk=cluster.pk).update(limited_kinds=kinds)
 
 
-def _gather(cluster_id: int, only: Collection[int] | None) -> policy.Policy:
+def _gather(cluster_id: int, only: Collection[int] | None = None) -> policy.Policy:
     cluster, now = Cluster.objects.get(pk=cluster_id), timezone.now()
     rows = cluster.namespaces.filter(Q() if only is None else Q(tenant__in=only), is_foreign=False)
     namespaces = {
