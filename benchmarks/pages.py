@@ -18,6 +18,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import get_resolver
 
 from benchmarks.rig import figures, stack
+from portal.operations.memory import settle_after
 
 SAMPLES, TARGET_MS, WORST = 15, 15, 12
 # Sign-in, and files that hold a whole organisation or month.
@@ -105,6 +106,7 @@ def run() -> None:
     with stack.in_process():
         logging.getLogger("django.request").setLevel(logging.CRITICAL)  # many refuse a student, or need a cluster
         campus, ten = prepare("campus"), prepare("ten-campuses")
+        settle_after("portal.urls")  # as the web process does
         for key in campus:
             chosen = re.search(os.environ.get("ROUTES", ""), " ".join(key))
             if chosen and campus[key]().status_code == ten[key]().status_code == 200:

@@ -46,8 +46,10 @@ def of_requests(requests: Iterable[QuotaRequest]) -> dict[int, Deciders]:
 
 def requests(actor: Actor) -> QuerySet[QuotaRequest]:
     """Requests of tenants that the actor can read, and the actor's own."""
-    own = Q(requester=actor.user, tenant__path__startswith=actor.confined_to or "/")
-    rows = QuotaRequest.objects.filter(actor.within(Right.READ, "tenant") | own)
+    own = Q(requester=actor.user) & (Q(tenant__path__startswith=actor.confined_to) if actor.confined_to else Q())
+    # A subquery, since an OR across a join reads every tenant.
+    seen = Q() if actor.is_operator else Q(tenant__in=org.tenants_with(actor, Right.READ)) | own
+    rows = QuotaRequest.objects.filter(seen)
     return rows.select_related("tenant", "cluster", "requester", "decided_by").order_by("-pk")
 
 
