@@ -6,7 +6,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 from django.db import connection
-from django.db.models import Exists, Model, OuterRef, Q
+from django.db.models import Model, Q
 from django.utils import timezone
 
 from tenants.budgets import alerts, calendar
@@ -87,8 +87,11 @@ def _add(model: type[Model], column: str, cents: Mapping[int, int]) -> None:
 
 def post_pending(which: Q, now: datetime) -> None:
     Entry.pending.filter(which, amount=ZERO).delete()
-    posted = Entry.objects.filter(grant=OuterRef("grant"), day=OuterRef("day"), kind=Kind.USAGE).exclude(posted_at=None)
-    Entry.pending.filter(which, Exists(posted), note="").update(note="Priced again, after late data or new terms")
+    # A day at a time: as one join, with statistics that predate the pending entries, it compared every pair.
+    for day in set(Entry.pending.filter(which).values_list("day", flat=True)):
+        posted = Entry.objects.filter(kind=Kind.USAGE, day=day).exclude(posted_at=None)
+        again = Entry.pending.filter(which, day=day, note="", grant__in=set(posted.values_list("grant", flat=True)))
+        again.update(note="Priced again, after late data or new terms")
     Entry.pending.filter(which).update(posted_at=now)
 
 
