@@ -114,14 +114,13 @@ def run() -> None:
     size = os.environ.get("SIZE", "campus")
     with stack.running(size) as site:
         settle(site)
-        resting = idle(site)
         spread = figures.timed(lambda: role_change(site))
         quiet, busy = latencies(site), during_import(site)
-    figures.show(
-        f"{size}: 95th percentile of {SAMPLES}, from the call to the effect in the cluster",
-        ["What", "Quiet", "During a bulk import"],
-        [[what, *(f"{figures.percentile(each[what], 95):.2f} s" for each in (quiet, busy))] for what in quiet],
-    )
-    print(f"A role change at the root, in every namespace: {spread:.1f} s")
-    print(f"Idle, with its pods being metered: {resting}")
+        figures.show(
+            f"{size}: 95th percentile of {SAMPLES}, from the call to the effect in the cluster",
+            ["What", "Quiet", "During a bulk import"],
+            [[what, *(f"{figures.percentile(each[what], 95):.2f} s" for each in (quiet, busy))] for what in quiet],
+        )
+        print(f"A role change at the root, in every namespace: {spread:.1f} s", flush=True)
+        print(f"Idle, with its pods being metered: {idle(site)}", flush=True)
     idle_with_no_pods()
