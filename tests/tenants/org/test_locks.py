@@ -24,7 +24,7 @@ def two_raises(campus):
     for tenant, guarantee in ((campus.science, 10), (campus.physics, 4), (campus.chemistry, 4)):
         campus.quota(tenant, None, guarantee)
     acts = [lambda t=t: campus.quota(t, None, 6) for t in (campus.physics, campus.chemistry)]
-    return acts, 'INSERT INTO "org_auditentry"'
+    return acts, "COMMIT"  # quota is checked after it is stored
 
 
 def crossed_moves(campus):
@@ -62,16 +62,24 @@ def race(acts, after_checking, patience):
     def run(act):
         pending = [after_checking]
 
-        def meet(execute, sql, *rest):
+        def meet(sql):
             if pending and sql.startswith(pending[0]):
                 pending.clear()
                 with contextlib.suppress(threading.BrokenBarrierError):
                     checked.wait(patience)
+
+        def execute_after_meeting(execute, sql, *rest):
+            meet(sql)
             return execute(sql, *rest)
 
+        def commit_after_meeting(commit=connection.commit):
+            meet("COMMIT")
+            commit()
+
+        connection.commit = commit_after_meeting  # on this thread's own connection
         try:
             start.wait()
-            with connection.execute_wrapper(meet):
+            with connection.execute_wrapper(execute_after_meeting):
                 act()
         except (RuleBroken, IntegrityError) as error:
             return type(error).__name__
