@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from portal.operations.memory import settle_after
 from tenants.org.store import redis
 from tests.cast import Campus
 
@@ -26,3 +27,7 @@ def pytest_collection_modifyitems(items):
     """The modules that mostly wait go first, and the in-process tests fill the time that is left."""
     waiting = ("test_reservations", "test_recovery", "test_faults")
     items.sort(key=lambda item: (item.path.stem not in waiting, item.path.parent.name != "cluster"))
+
+
+def pytest_collection_finish():
+    settle_after("portal.urls")

@@ -15,6 +15,8 @@ class Command(CheckoutCommand):
         if arguments:
             return [["pytest", *arguments]]
         return [
+            # The tests start hundreds of processes, and where bytecode is not written each would compile the source.
+            ["python", "-m", "compileall", "-q", "portal", "tenants"],
             ["pytest", "-q", "-n", "4", "--dist", "loadfile", "--no-loadscope-reorder"],
             ["env", "TEST_DATABASE=postgresql", "pytest", "-q", "-n", "2", *ON_POSTGRESQL],
         ]
