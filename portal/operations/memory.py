@@ -4,8 +4,12 @@ import gc
 from importlib import import_module
 
 
+def collect_seldom() -> None:
+    """At Python's own thresholds, collecting took a third of the time of starting up and migrating."""
+    gc.set_threshold(20_000, 20, 100)
+
+
 def settle_after(module: str) -> None:
     """Import the service's code, and never scan it again: full collections doubled the time of a ledger push."""
     import_module(module)
     gc.freeze()
-    gc.set_threshold(20_000, 20, 100)
