@@ -1,5 +1,6 @@
 """Starting, watching and stopping child processes."""
 
+import atexit
 import contextlib
 import ctypes
 import os
@@ -37,13 +38,15 @@ def stop_signal() -> threading.Event:
 
 
 def free_port(preferred: int = 0) -> int:
-    with socket.socket() as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            probe.bind((LOOPBACK, preferred))
-        except OSError:
-            probe.bind((LOOPBACK, 0))
-        return probe.getsockname()[1]
+    """It stays bound, with nothing listening: a server can take it, but Linux will not pick it for anyone else."""
+    holder = socket.socket()
+    atexit.register(holder.close)
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        holder.bind((LOOPBACK, preferred))
+    except OSError:
+        holder.bind((LOOPBACK, 0))
+    return holder.getsockname()[1]
 
 
 def listening(port: int, host: str = LOOPBACK) -> bool:
