@@ -7,6 +7,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from portal.local.site import PATIENCE
+
 DESKTOP, PHONE = {"width": 1280, "height": 860}, {"width": 360, "height": 740}
 
 
@@ -24,6 +26,7 @@ def tab(browser, url, session=None, scheme="light", size=DESKTOP):
     context = browser.new_context(base_url=url, color_scheme=scheme, viewport=size)
     if session:
         context.add_cookies([{"name": "sessionid", "value": session, "url": url}])
+    context.set_default_timeout(PATIENCE * 1000)
     page, faults = context.new_page(), []
     page.on("console", lambda said: said.type == "error" and faults.append(f"{page.url}: {said.text}"))
     page.on("pageerror", lambda error: faults.append(f"{page.url}: {error}"))
@@ -35,7 +38,7 @@ def tab(browser, url, session=None, scheme="light", size=DESKTOP):
 
 def flaws(page):
     """Serious findings of axe, and sideways scroll, once the page has loaded its late parts."""
-    expect(page.locator(".loading")).to_have_count(0, timeout=30_000)
+    expect(page.locator(".loading")).to_have_count(0)
     found = [
         f"{page.url}: {finding['id']} at {finding['nodes'][0]['html'][:200]}"
         for finding in Axe().run(page).response["violations"]

@@ -2,15 +2,20 @@
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import expect
 
+from portal.local.site import PATIENCE
 from portal.operations.memory import settle_after
 from tenants.org.store import redis
 from tests.cast import Campus
+
+WAITING = ("test_reservations", "test_recovery", "test_faults", "test_operations")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
 settings.load_profile("seeded")
+expect.set_options(timeout=PATIENCE * 1000)
 
 
 @pytest.fixture(autouse=True)
@@ -23,10 +28,15 @@ def campus(db):
     return Campus()
 
 
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
-    """The modules that mostly wait go first, and the in-process tests fill the time that is left."""
-    waiting = ("test_reservations", "test_recovery", "test_faults")
-    items.sort(key=lambda item: (item.path.stem not in waiting, item.path.parent.name != "cluster"))
+    """One process takes the modules that mostly wait, so that two cores have only two busy ones to serve.
+
+    The others start with the clusters, and short modules fill the time that is left.
+    """
+    items.sort(key=lambda item: (item.path.stem not in WAITING, item.path.parent.name != "cluster"))
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("waiting" if item.path.stem in WAITING else item.module.__name__))
 
 
 def pytest_collection_finish():

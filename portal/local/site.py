@@ -15,9 +15,11 @@ from tenants.clusters.adapter import ClusterError, Kind, Kubernetes, Unreachable
 from tenants.clusters.labels import Object
 
 T = TypeVar("T")
+# Seconds to wait for anything. Tests run side by side, and a step that takes 0.5 s alone has taken over 5 s among them.
+PATIENCE = 60
 
 
-def eventually(condition: Callable[[], T], seconds: float = 30, pause: float = 0.05) -> T:
+def eventually(condition: Callable[[], T], seconds: float = PATIENCE, pause: float = 0.05) -> T:
     """The condition's first true result."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -70,7 +72,7 @@ class Site:
         body = {"tenant": tenant, "cluster": CLUSTER, "name": name or f"space-{next(self._numbers)}"}
         return self.call("POST", "namespaces/", body | more)
 
-    def in_state(self, namespace: Object, state: str = "ready", seconds: float = 30) -> Object:
+    def in_state(self, namespace: Object, state: str = "ready", seconds: float = PATIENCE) -> Object:
         path = f"namespaces/{namespace['id']}/"
         return eventually(lambda: (now := self.call("GET", path))["state"] == state and now, seconds, pause=0.02)
 

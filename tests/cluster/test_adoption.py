@@ -112,7 +112,7 @@ def test_one_that_took_the_name_meanwhile_is_not_adopted_and_none_is_made_again(
     with without("observer"):
         for name in ("gone", "replaced"):
             site.admin.delete(adapter.NAMESPACE, name)
-        eventually(lambda: not any(site.admin.get(adapter.NAMESPACE, name) for name in ("gone", "replaced")), 60)
+        eventually(lambda: not any(site.admin.get(adapter.NAMESPACE, name) for name in ("gone", "replaced")))
         other = site.admin.create(adapter.NAMESPACE, named("replaced"))
         rows = [site.in_state(adopt(site, group, row), "failed") for row in (gone, replaced)]
     assert "does not make an adopted namespace again" in rows[0]["detail"]
@@ -140,7 +140,7 @@ def test_detaching_leaves_workloads_running_and_nothing_of_ours_in_their_way(sit
     site.call("POST", "clusters/demo/detach/")
 
     assert site.send("POST", "namespaces/", {"tenant": group, "cluster": "demo", "name": "late"})[0] in (404, 409)
-    eventually(lambda: site.send("GET", "clusters/demo/")[0] == 404, 60)
+    eventually(lambda: site.send("GET", "clusters/demo/")[0] == 404)
     assert admin.all(adapter.VALIDATING_WEBHOOKS) == admin.all(adapter.MUTATING_WEBHOOKS) == []
     assert [found for found in admin.all(adapter.NODE) if found["spec"].get("taints")] == []
     for kind in (

@@ -49,7 +49,7 @@ def test_pods_draw_a_grant_to_zero_the_next_is_refused_and_a_top_up_admits_it(si
     running = pod(own, "train", "2")
     assert site.refusal(running) == ""
 
-    refusal = eventually(lambda: site.refusal(pod(own, "next", "1"), dryRun="All"), 60, pause=0.25)
+    refusal = eventually(lambda: site.refusal(pod(own, "next", "1"), dryRun="All"), pause=0.25)
     assert "Vision Lab cannot pay for new work: its grant “Award” has nothing left" in refusal
     assert f"/tenants/{lab}/budget/" in refusal
     assert Decimal(site.call("GET", path)["available"]) <= 0
@@ -68,7 +68,7 @@ def test_pods_draw_a_grant_to_zero_the_next_is_refused_and_a_top_up_admits_it(si
     assert "Vision Lab cannot pay" in site.refusal(pod(own, "next", "1"))
 
     site.call("POST", f"{path}amend/", {"amount": "1000", "reason": "A supplement"})
-    eventually(lambda: site.refusal(pod(own, "next", "1", schedulerName="nobody")) == "", 10)
+    eventually(lambda: site.refusal(pod(own, "next", "1", schedulerName="nobody")) == "")
 
     remove(site, running)
     record = eventually(lambda: (found := records(site, own, "cpu")["train"])["ends_at"] and found, pause=0.25)
@@ -105,7 +105,7 @@ def test_a_killed_observer_recovers_what_objects_remember_and_shows_the_rest_as_
         site.admin.patch(adapter.POD, "brief", space, done, "status")
 
     found = eventually(
-        lambda: "brief" in (now := records(site, space, "cpu")) and now["vanishes"]["ends_at"] and now, 40, 0.25
+        lambda: "brief" in (now := records(site, space, "cpu")) and now["vanishes"]["ends_at"] and now, pause=0.25
     )
     assert found["brief"]["amount"] == "2.0000"
     assert found["stays"]["ends_at"] is None

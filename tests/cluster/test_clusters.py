@@ -115,7 +115,7 @@ def test_a_second_cluster_is_enforced_only_once_it_is_proved_to_reach_admission(
             assert second.admin.get(adapter.VALIDATING_WEBHOOKS, "tenure") is None
             eventually(lambda: "proved" in str(site.in_state(namespace, "pending")["detail"]))
 
-        site.in_state(namespace, seconds=60)
+        site.in_state(namespace)
         site.set_quota(group, {"cpu": {"limit": 3}}, "second")
         assert not site.refusal(pod("same-name", "three", "3"), api=second.admin)
         assert site.refusal(pod("same-name", "more"), api=second.admin)

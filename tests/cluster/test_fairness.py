@@ -126,7 +126,7 @@ def test_use_is_shown_beside_requests(site, metrics):
 def test_the_real_scheduler_sends_a_pod_to_the_quieter_node_and_goes_on_without_the_extender(site, without):
     def place(name, scheduler, **more):
         body = site.admin.create(adapter.POD, workloads.pod("default", name, "1", schedulerName=scheduler, **more))
-        node = eventually(lambda: site.admin.get(adapter.POD, name, "default")["spec"].get("nodeName"), 60)
+        node = eventually(lambda: site.admin.get(adapter.POD, name, "default")["spec"].get("nodeName"))
         remove(site, body, gracePeriodSeconds=0)
         return node
 

@@ -289,7 +289,7 @@ def test_one_rejected_object_fails_one_namespace_and_keeps_it_shut(site):
     assert "the site forbids this" in site.in_state(unlucky, "failed")["detail"]
     assert site.admin.all(adapter.ROLE_BINDING, "unlucky") == []
     lift()
-    assert site.in_state(unlucky, seconds=60)["detail"] is None
+    assert site.in_state(unlucky)["detail"] is None
     assert len(site.admin.all(adapter.ROLE_BINDING, "unlucky")) == 1
 
 
@@ -325,7 +325,7 @@ def test_a_namespace_stuck_on_a_finalizer_shows_the_blocker_and_keeps_its_name(s
     assert site.send("POST", "namespaces/", {"tenant": group, "cluster": "demo", "name": "stuck"})[0] == 409
     assert site.send("POST", f"namespaces/{namespace['id']}/restore/", {})[0] == 409
     site.admin.patch(objects.CONFIG_MAP, "blocker", "stuck", {"metadata": {"finalizers": None}})
-    eventually(lambda: is_gone(site, namespace), 60)
+    eventually(lambda: is_gone(site, namespace))
     assert site.admin.get(adapter.NAMESPACE, "stuck") is None
 
 
@@ -349,7 +349,7 @@ def test_one_that_holds_claims_is_closed_first_and_can_be_restored(site):
     assert not site.refusal(pod(name, "new"))
 
     site.call("DELETE", f"{path}?now=true")
-    eventually(lambda: is_gone(site, namespace), 60)
+    eventually(lambda: is_gone(site, namespace))
     assert site.admin.get(adapter.NAMESPACE, name) is None
 
 
@@ -359,6 +359,6 @@ def test_one_deleted_with_kubectl_is_made_again(site):
     old = site.admin.get(adapter.NAMESPACE, name)["metadata"]["uid"]
     site.admin.delete(adapter.NAMESPACE, name)
 
-    eventually(lambda: (live := site.admin.get(adapter.NAMESPACE, name)) and live["metadata"]["uid"] != old, 60)
+    eventually(lambda: (live := site.admin.get(adapter.NAMESPACE, name)) and live["metadata"]["uid"] != old)
     eventually(lambda: site.admin.get(adapter.LIMIT_RANGE, "tenure-defaults", name))
     eventually(lambda: "cpu: 2 requested" in site.refusal(pod(name, "big", "2")))

@@ -213,7 +213,7 @@ def test_an_extended_lease_ends_once_at_the_later_time_though_the_worker_was_dow
     name, machine = site.namespace(borrower), Machine(site).give(owner)
     path = lease(site, [machine], borrower, seconds=8, notice_seconds=0)
     first = datetime.fromisoformat(site.call("GET", path)["ends_at"])
-    later = datetime.fromisoformat(site.call("POST", f"{path}extend/", {"ends_at": after(14)})["ends_at"])
+    later = datetime.fromisoformat(site.call("POST", f"{path}extend/", {"ends_at": after(22)})["ends_at"])
     reaches(site, path, "active")
     lands(site, work := pod(name, "work", held_only=True))
 

@@ -126,7 +126,7 @@ def test_the_authority_and_the_served_certificate_are_replaced_with_no_outage(si
         assert step()
         eventually(lambda: len(trusted()) == 2)
         for _ in range(2):
-            eventually(step, 60, pause=3)
+            eventually(step, pause=3)
         [new] = eventually(lambda: len(now := trusted()) == 1 and now)
         works_from_end_to_end(site)
     assert new != old

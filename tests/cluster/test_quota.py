@@ -157,7 +157,7 @@ def test_when_a_boost_ends_the_childs_figures_shrink_and_no_other_branch_is_bloc
     site.set_quota(group, {"cpu": {"limit": 4, "guarantee": 4}})
     child = site.tenant(group)
     mine, theirs = site.namespace(child), site.namespace(other)
-    until = (datetime.now(UTC) + timedelta(seconds=8)).isoformat()
+    until = (datetime.now(UTC) + timedelta(seconds=16)).isoformat()
     quota = {"cpu": {"limit": 12, "guarantee": 12}}
     body = {"tenant": group, "cluster": "demo", "quota": quota, "until": until, "reason": "A deadline."}
     site.call("POST", f"requests/{site.call('POST', 'requests/', body)['id']}/approve/", {})
@@ -204,7 +204,7 @@ def test_every_ancestors_use_is_right_after_namespaces_are_deleted_and_moved(sit
     assert (status, "no room" in str(answer)) == (409, True)
     site.call("PATCH", f"namespaces/{moved['id']}/", {"tenant": site.tenant(elsewhere)})
 
-    eventually(lambda: [site.used(t) for t in (group, faculty, elsewhere, tight)] == ["0", "0", "4", "0"], 60)
+    eventually(lambda: [site.used(t) for t in (group, faculty, elsewhere, tight)] == ["0", "0", "4", "0"])
 
 
 def test_a_moved_tenant_takes_its_use_along(site):

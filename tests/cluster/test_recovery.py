@@ -55,14 +55,14 @@ def test_namespaces_asked_for_with_redis_down_complete_though_the_worker_is_kill
         assert "cannot reach its ledger" in site.refusal(pod(old, "more"))
 
     eventually(lambda: "recounting" in site.refusal(pod(old, "more"), dryRun="All"))
-    eventually(lambda: any(name == asked[-1]["name"] for *_, name in writes()), 60, pause=0.005)
+    eventually(lambda: any(name == asked[-1]["name"] for *_, name in writes()), pause=0.005)
     site.processes.kill("worker")
     site.processes.start_again("worker")
 
     for namespace in asked:
-        site.in_state(namespace, seconds=60)
+        site.in_state(namespace)
         assert site.admin.get(adapter.NETWORK_POLICY, "tenure-isolation", namespace["name"])
-    eventually(lambda: site.quota(group)["cpu"]["enforced"], 60)
+    eventually(lambda: site.quota(group)["cpu"]["enforced"])
     assert "1 of 2 in use" in site.refusal(pod(asked[0]["name"], "big", "2"))
 
 
@@ -83,7 +83,7 @@ def test_an_older_snapshot_of_redis_is_not_believed(site, without):
         refusals.add(refusal := site.refusal(pod(name, "more")))
         return "2 of 2 in use" in refusal
 
-    eventually(is_full, 60, pause=0.2)
+    eventually(is_full, pause=0.2)
     (site.demo.directory / "dump.rdb").unlink()
     assert "" not in refusals
     assert any("recounting" in refusal for refusal in refusals)
@@ -100,7 +100,7 @@ def test_a_watch_that_goes_silent_is_replaced(site):
         for body in (pod(name, "first", "1"), pod(name, "marker", "1")):
             site.admin.create(adapter.POD, body)
         # The observer is starting afresh, and a pod that came and went unseen would stay reserved for a minute.
-        eventually(lambda: [held["confirmed"] for held in site.call("GET", holdings)["results"]] == [True, True], 60)
+        eventually(lambda: [held["confirmed"] for held in site.call("GET", holdings)["results"]] == [True, True])
         remove(site, pod(name, "marker"))
         eventually(lambda: site.used(group) == "1")
 

@@ -104,7 +104,7 @@ def test_under_load_only_what_is_in_flight_fails_and_limits_stay_exact(site):
                 site.processes.kill(service)
             # It takes the second observer to free the room, and the second worker to raise the limit.
             remove(site, leaver)
-            eventually(lambda: site.used(office) == "0", 60, pause=0.2)
+            eventually(lambda: site.used(office) == "0", pause=0.2)
             site.set_quota(office, {"cpu": {"limit": 2}})
             goes_on()
 

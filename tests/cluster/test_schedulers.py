@@ -254,7 +254,7 @@ def test_one_scheduler_gives_way_to_the_other_and_detaching_leaves_nothing(site,
     assert not queues.holds_ours(document(site))
 
     site.call("POST", "clusters/demo/detach/")
-    eventually(lambda: site.send("GET", "clusters/demo/")[0] == 404, 60, pause=0.2)
+    eventually(lambda: site.send("GET", "clusters/demo/")[0] == 404, pause=0.2)
     kinds = [*kueue.KINDS.values(), *fairness.KINDS.values()]
     assert [found for kind in kinds for found in site.admin.all(kind, labelSelector=labels.MANAGED)] == []
     assert is_admitted(site, pod("last", "free"))

@@ -81,7 +81,7 @@ def test_a_deploy_credential_opens_one_namespace_and_ends_with_its_issuers_acces
 
     ada.state = "blocked"
     bio.hook("user_failed_login", ada)
-    eventually(lambda: answer(ci, "bio-app") == 401, seconds=45)
+    eventually(lambda: answer(ci, "bio-app") == 401)
 
 
 def test_each_student_of_a_class_gets_a_ready_namespace_that_is_closed_to_the_others(site, bio):

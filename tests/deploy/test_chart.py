@@ -145,4 +145,4 @@ def test_without_redis_nothing_is_restarted_and_the_doors_stay_open(pods):
     assert {pods.probe(name, "liveness") for name in SERVICES} == {200}
     assert "tenure_redis_up 0" in pods.metrics()
     pods.processes.start_again("redis")
-    eventually(lambda: {pods.probe(name, "readiness") for name in SERVICES} == {200}, 60)
+    eventually(lambda: {pods.probe(name, "readiness") for name in SERVICES} == {200})

@@ -17,6 +17,6 @@ class Command(CheckoutCommand):
         return [
             # The tests start hundreds of processes, and where bytecode is not written each would compile the source.
             ["python", "-m", "compileall", "-q", "portal", "tenants"],
-            ["pytest", "-q", "-n", "4", "--dist", "loadfile", "--no-loadscope-reorder"],
+            ["pytest", "-q", "-n", "3", "--dist", "loadgroup", "--no-loadscope-reorder"],
             ["env", "TEST_DATABASE=postgresql", "pytest", "-q", "-n", "2", *ON_POSTGRESQL],
         ]

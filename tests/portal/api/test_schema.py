@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 import socket
 from urllib.parse import urlsplit
 
@@ -12,10 +11,11 @@ import schemathesis
 import yaml
 from django.core.management import call_command
 from hypothesis import HealthCheck, Phase, given, settings, strategies
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
+from tests.browser import chromium
 from tests.portal.api.callers import Caller, secret_of, undone
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "5"))  # for each call
@@ -78,11 +78,9 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(cam
 
 
 def test_the_page_makes_a_call_in_chromium_under_the_policy_and_with_no_other_host(campus, live_server):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
     secret, troubles = secret_of(campus.student), []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.route(
             lambda url: not url.startswith(live_server.url),
             lambda route: (troubles.append(route.request.url), route.abort()),

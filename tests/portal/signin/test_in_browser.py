@@ -1,17 +1,14 @@
-import shutil
-
-import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+
+from tests.browser import chromium
 
 
 def test_the_trip_to_the_provider_works_in_chromium(campus, provider, live_server, settings):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
     settings.TENURE_URL = live_server.url
     provider.knows("s1", email="student@example.edu", email_verified=True)
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         # The mock provider's page names a stylesheet on another host.
         page.route(lambda url: not url.startswith((live_server.url, provider.issuer)), lambda route: route.abort())
         errors = []

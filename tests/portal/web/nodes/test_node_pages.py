@@ -202,7 +202,7 @@ def test_a_recall_counts_down_live_and_a_conflict_offers_the_next_slot(live_serv
         expect(page.get_by_role("row", name="ocr")).to_contain_text("Must leave")
         assert flaws(page) == []
         run(campus, "gpu-1")
-        expect(page.get_by_text("No pod is known to be in the way")).to_be_visible(timeout=15_000)
+        expect(page.get_by_text("No pod is known to be in the way")).to_be_visible()
 
         page.goto(f"/nodes/{bought[0].pk}/lease/")
         expect(page.get_by_label("From, in")).to_have_value(free)
