@@ -80,5 +80,6 @@ def revoke_token(*, actor: Actor, token: Token) -> None:
 
 def token_for(secret: str) -> Token | None:
     """The live token with this secret. Doors must honour `renews_cluster`: such a token opens one call only."""
-    live = Token.objects.filter(digest=_digest(secret), expires_at__gt=timezone.now(), user__is_active=True)
-    return live.select_related("user", "subtree").first()
+    # Every API call pays for this query, and each further condition or join costs more to build than to check here.
+    found = Token.objects.select_related("user").filter(digest=_digest(secret))
+    return next((token for token in found if token.expires_at > timezone.now() and token.user.is_active), None)
