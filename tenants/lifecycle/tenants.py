@@ -29,6 +29,11 @@ MOST_NAMED = 5
 def create_tenant(*, actor: Actor, parent: Tenant, name: str) -> Tenant:
     """It starts with the parent's default quota for new children, if there is one."""
     lock_tree(parent)
+    return store_tenant(actor, parent, name)
+
+
+def store_tenant(actor: Actor, parent: Tenant, name: str) -> Tenant:
+    """The caller holds the lock."""
     require(actor, Right.MANAGE, parent)
     tenant = tree.insert(parent, name)
     # A tenant's rows go with it when it moves, so they give other tenants by id and never by name.

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from tenants.org import trail
 from tenants.org.access import Actor, Right
 from tenants.org.models import AuditEntry, Tenant
 
@@ -20,7 +21,7 @@ def entry(
 def record(
     actor: Actor, action: str, tenant: Tenant | None, subject: object = None, *, old: Any = None, new: Any = None
 ) -> None:
-    entry(actor, action, tenant, subject, old=old, new=new).save()
+    trail.leave(entry(actor, action, tenant, subject, old=old, new=new))
 
 
 def entries(actor: Actor, under: Tenant | None = None) -> QuerySet[AuditEntry]:

@@ -8,6 +8,7 @@ from django.db import transaction
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
+from tenants.org import trail
 from tenants.org.models import Push, Tenant
 from tenants.org.store import redis
 
@@ -22,7 +23,7 @@ def needs_push(namespaces_under: Tenant | None = None, *, only: Tenant | None = 
     it namespaces, roles or delegated quota.
     """
     under = namespaces_under.pk if namespaces_under else None
-    Push.objects.create(namespaces_under=under, only=only.pk if only else None)
+    trail.leave(Push(namespaces_under=under, only=only.pk if only else None))
     # An import makes thousands of writes in one transaction, and one message serves them all.
     if not any(waiting is _wake_dispatch for _, waiting, *_ in transaction.get_connection().run_on_commit):
         transaction.on_commit(_wake_dispatch)

@@ -21,6 +21,7 @@ from tenants.org.pushes import needs_push
 WARNING_BEFORE_END = timedelta(days=7)
 # The accounts of deploy credentials. Each has one role, for good.
 MACHINE_DOMAIN = "@deploy.invalid"
+_INVITED = {"password": "!"}
 
 
 def clean_person_email(text: str) -> str:
@@ -31,8 +32,16 @@ def clean_person_email(text: str) -> str:
 
 def person_for(email: str) -> User:
     """The person with this address, invited now if they are new."""
-    user, _ = User.objects.get_or_create(email=clean_person_email(email), defaults={"password": "!"})
+    user, _ = User.objects.get_or_create(email=clean_person_email(email), defaults=_INVITED)
     return user
+
+
+def people_for(emails: Collection[str]) -> dict[str, User]:
+    """`person_for`, for many addresses that `clean_person_email` has passed. The caller holds the lock."""
+    people = User.objects.in_bulk(emails, field_name="email")
+    invited = {email: User(email=email, **_INVITED) for email in emails if email not in people}
+    User.objects.bulk_create(invited.values(), batch_size=1000)
+    return people | invited
 
 
 def _check(role: str, namespace_id: int | None = None, ends_at: datetime | None = None) -> None:
@@ -106,17 +115,23 @@ def add_member(
     """Give a role to an address. Someone new gets it when they first sign in with that address, verified."""
     lock_tree(tenant)
     require(actor, Right.MANAGE, tenant)
-    _check(role, namespace_id, ends_at)
     if namespace_id and not tenant.namespaces.filter(pk=namespace_id).exists():
         raise BadInput(f"{tenant} has no such namespace.", field="namespace")
     user = person_for(email)
-    if not user.is_active:
-        raise RuleBroken(f"{user.email} was offboarded. An operator can let them back in.", field="email")
     membership = Membership(user=user, tenant=tenant, role=role, namespace_id=namespace_id, ends_at=ends_at)
+    check_new(actor, membership)
     if _twins(membership).in_force(timezone.now()).exists():
         raise RuleBroken(f"{user.email} already has the role {role} here.", field="email")
-    _check_is_no_extension(actor, membership)
     return give(actor, membership)
+
+
+def check_new(actor: Actor, membership: Membership) -> None:
+    """Whether the actor may give this role by hand, to someone who lacks it."""
+    require(actor, Right.MANAGE, membership.tenant)
+    _check(membership.role, membership.namespace_id, membership.ends_at)
+    if not membership.user.is_active:
+        raise RuleBroken(f"{membership.user.email} was offboarded. An operator can let them back in.", field="email")
+    _check_is_no_extension(actor, membership)
 
 
 def check_is_given_by_hand(membership: Membership) -> None:

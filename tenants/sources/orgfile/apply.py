@@ -5,7 +5,7 @@ from collections.abc import Sized
 from tenants.clusters.models import Cluster
 from tenants.clusters.queries import clusters
 from tenants.lifecycle.layouts import Layout, check_room
-from tenants.org import audit
+from tenants.org import audit, trail
 from tenants.org import queries as org
 from tenants.org.access import Actor, Right, require, require_writable
 from tenants.org.errors import BadInput, NotFound
@@ -42,7 +42,8 @@ def apply(
         shape = Shape(work, file)
         shape.apply()
         present = Present(top)
-        contents.apply_quota(work, present)
+        with trail.in_bulk():
+            contents.apply_quota(work, present)
         for cluster, layout in before.items():
             _judge(work, shape, cluster, layout)
         contents.apply_child_defaults(work, present)
@@ -99,12 +100,17 @@ def _line_of(work: Applying, tenant_id: int, cluster: Cluster, key: str) -> int:
     return figure.line if figure else entry.line
 
 
+def _places(work: Applying, shape: Shape) -> contents.Places:
+    for entry in work.tenants:
+        yield entry, entry.roles, None
+        for wanted in entry.namespaces:
+            yield entry, wanted.roles, shape.namespaces[wanted.cluster, wanted.name]
+
+
 def _apply_access(work: Applying, shape: Shape, present: Present) -> None:
     """All is given before anything is taken, since an admin may be handing over their own role."""
-    for entry in work.tenants:
-        contents.give_roles(work, present, entry, entry.roles, None)
-        for wanted in entry.namespaces:
-            contents.give_roles(work, present, entry, wanted.roles, shape.namespaces[wanted.cluster, wanted.name])
+    with trail.in_bulk():
+        contents.give_roles(work, present, _places(work, shape))
     spoken_for = [(entry.place, tenant, entry) for entry, tenant in work.tenants.items()]
     for place, tenant, said in [*spoken_for, *((present.place(tenant), tenant, None) for tenant in shape.left_out)]:
         contents.apply_groups(work, present, place, tenant, said.groups if said else {})

@@ -1,7 +1,8 @@
 """Applying what the file puts in tenants that have their place: quota, defaults, roles and sign-in groups."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from typing import NamedTuple
 
 from django.utils import timezone
 
@@ -9,7 +10,7 @@ from tenants.namespaces.models import Namespace
 from tenants.org.access import Right
 from tenants.org.actions import roles
 from tenants.org.errors import BadInput
-from tenants.org.models import Tenant
+from tenants.org.models import Membership, Tenant
 from tenants.quota import actions as quota
 from tenants.quota import figures
 from tenants.quota.figures import Figures
@@ -20,6 +21,7 @@ from tenants.sources.orgfile.outcome import Applying
 from tenants.sources.orgfile.present import Present
 from tenants.sources.orgfile.reading import Entry, Figure, Holders, Quota, at
 
+Places = Iterable[tuple[Entry, Holders, Namespace | None]]
 _UNSET: dict[str, int | None] = {"limit": None, "guarantee": 0}
 
 
@@ -75,19 +77,43 @@ def _described(role: str, email: str, namespace: Namespace | None, until: dateti
     return f"{email} as {role}" + (f" in {namespace}" if namespace else "") + ending
 
 
-def give_roles(work: Applying, present: Present, entry: Entry, wanted: Holders, namespace: Namespace | None) -> None:
-    tenant, only_in = work.tenants[entry], namespace.pk if namespace else None
-    for (role, email), (line, until) in wanted.items():
-        held = present.roles[tenant.pk, only_in].get((role, email))
-        if (held and held.ends_at == until) or (until and until <= timezone.now() and not held):
-            continue  # a file in git outlives the roles in it, and must stay good to apply
+class _Due(NamedTuple):
+    """A role to give, or one that is `held` and gets another end."""
+
+    entry: Entry
+    line: int
+    namespace: Namespace | None
+    role: str
+    email: str
+    until: datetime | None
+    held: Membership | None
+
+
+def _due(work: Applying, present: Present, places: Places) -> Iterator[_Due]:
+    now = timezone.now()
+    for entry, wanted, namespace in places:
+        there = present.roles[work.tenants[entry].pk, namespace.pk if namespace else None]
+        for (role, email), (line, until) in wanted.items():
+            held = there.get((role, email))
+            if (held and held.ends_at == until) or (until and until <= now and not held):
+                continue  # a file in git outlives the roles in it, and must stay good to apply
+            with at(line):
+                roles.clean_person_email(email)
+            yield _Due(entry, line, namespace, role, email, until, held)
+
+
+def give_roles(work: Applying, present: Present, places: Places) -> None:
+    due = list(_due(work, present, places))
+    people = roles.people_for([each.email for each in due])
+    for entry, line, namespace, role, email, until, held in due:
         with at(line):
             if held:
                 roles.change_membership(actor=work.actor, membership=held, role=role, ends_at=until)
             else:
-                roles.add_member(
-                    actor=work.actor, tenant=tenant, email=email, role=role, namespace_id=only_in, ends_at=until
-                )
+                tenant = work.tenants[entry]
+                new = Membership(user=people[email], tenant=tenant, role=role, namespace=namespace, ends_at=until)
+                roles.check_new(work.actor, new)
+                roles.give(work.actor, new)
         work.note(Verb.CHANGE if held else Verb.ADD, "role", entry.place, _described(role, email, namespace, until))
 
 

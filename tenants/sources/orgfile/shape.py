@@ -3,7 +3,7 @@
 from tenants.lifecycle import tenants as lifecycle
 from tenants.namespaces import actions as namespaces
 from tenants.namespaces.models import Mode, Namespace
-from tenants.org import audit
+from tenants.org import audit, trail
 from tenants.org.access import require_operator
 from tenants.org.actions import tree
 from tenants.org.actions.roles import person_for
@@ -45,9 +45,10 @@ class Shape:
         places = {pk: self.present.place(tenant) for pk, tenant in self.present.tenants.items()}
         old_names = self._set_names_aside()
         reserved = {entry.key for entry in self.entries}
-        for entry in self.entries:
-            with at(entry.line):
-                self.work.tenants[entry] = self._place(entry, reserved)
+        with trail.in_bulk():
+            for entry in self.entries:
+                with at(entry.line):
+                    self.work.tenants[entry] = self._place(entry, reserved)
         self._place_namespaces()
         self._leftovers(places)
         for entry, old in old_names.items():
@@ -78,7 +79,7 @@ class Shape:
             return self.matched[entry]
         parent = work.tenants[entry.parent]
         if tenant is None:
-            tenant = lifecycle.create_tenant(actor=work.actor, parent=parent, name=entry.name)
+            tenant = lifecycle.store_tenant(work.actor, parent, entry.name)
             tree.set_first_slug(tenant, entry.key, reserved)
             work.note(Verb.ADD, "tenant", entry.place)
         elif self.moved_under:
