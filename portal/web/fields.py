@@ -12,7 +12,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.safestring import SafeString
 
-from portal.web.lookups import actor_of
+from portal.web.lookups import actor_of, number_in
 from tenants.org import queries as org
 from tenants.org.access import Actor, Right
 from tenants.org.errors import BadInput
@@ -31,6 +31,10 @@ def _choices(rows: QuerySet[Tenant], chosen: int = 0) -> list[tuple[int, str]]:
         (pk, f"{name} (in {parent})" if parent else name)
         for pk, name, parent in first.values_list("pk", "name", "parent__name")[:MOST_CHOICES]
     ]
+
+
+def _offered(actor: Actor, right: Right, below: int | None) -> QuerySet[Tenant]:
+    return org.tenants_with(actor, right) if below is None else org.tenants_below(actor, right, below)
 
 
 class TenantPicker(forms.Select):
@@ -53,10 +57,15 @@ class TenantPicker(forms.Select):
 
 
 class TenantField(forms.ModelChoiceField[Tenant]):
-    """One of the tenants in which the actor holds a right. Any other id is refused in the same words."""
+    """One of the tenants in which the actor holds a right. Any other id is refused in the same words.
 
-    def __init__(self, actor: Actor, right: Right, blank: str = "Choose a tenant", **options: Any) -> None:
-        self.right, self.offered = right, org.tenants_with(actor, right)
+    With `below` the right must come from above: it is the id of the tenant that they are all under, or 0 for any.
+    """
+
+    def __init__(
+        self, actor: Actor, right: Right, blank: str = "Choose a tenant", below: int | None = None, **options: Any
+    ) -> None:
+        self.right, self.below, self.offered = right, below, _offered(actor, right, below)
         refusal = {"invalid_choice": "Choose a tenant from the list."}
         super().__init__(self.offered, widget=TenantPicker, error_messages=refusal, empty_label=blank, **options)
         self.widget.field = self
@@ -68,7 +77,8 @@ def tenant_choices(request: HttpRequest) -> HttpResponse:
     if right is None:
         raise BadInput("There is no such right.")
     words = search_in(request, "find")
-    choices = _choices(org.tenants_with(actor_of(request), right).filter(name__icontains=words))
+    below = (number_in(request, "below") or 0) if "below" in request.GET else None
+    choices = _choices(_offered(actor_of(request), right, below).filter(name__icontains=words))
     blank = request.GET.get("blank", "") if not words else "" if choices else "No tenant matches"
     return render(request, "components/tenant_options.html", {"choices": choices, "blank": blank})
 

@@ -27,6 +27,12 @@ def tenants_with(actor: Actor, right: Right) -> QuerySet[Tenant]:
     return Tenant.objects.filter(actor.within(right))
 
 
+def tenants_below(actor: Actor, right: Right, top: int = 0) -> QuerySet[Tenant]:
+    """`can_from_above` as a filter. With a tenant's id, only those of them that are below it."""
+    rows = tenants_with(actor, right).exclude(path__in=actor.paths(right))
+    return rows.filter(path__contains=f"/{top}/").exclude(pk=top) if top else rows
+
+
 def subtree(tenant: Tenant) -> QuerySet[Tenant]:
     return Tenant.objects.filter(path__startswith=tenant.path)
 

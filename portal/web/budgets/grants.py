@@ -75,7 +75,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def choose_tenant(request: HttpRequest) -> HttpResponse:
-    form = form_of(request.GET or None, tenant=TenantField(actor_of(request), Right.FINANCE, label="For"))
+    form = form_of(request.GET or None, tenant=TenantField(actor_of(request), Right.FINANCE, below=0, label="For"))
     if form.is_valid():
         return redirect("grant-new", form.cleaned_data["tenant"].pk)
     return render(request, "budgets/choose_tenant.html", {"form": form})
@@ -138,7 +138,9 @@ def allocate(request: HttpRequest, pk: int) -> HttpResponse:
     rights.require_finance(actor, source)
     form = form_of(
         posted(request),
-        tenant=TenantField(actor, Right.FINANCE, label="To", help_text="A tenant below the one that holds the grant."),
+        tenant=TenantField(
+            actor, Right.FINANCE, below=source.holder, label="To", help_text="A tenant below the holder."
+        ),
         name=forms.CharField(initial=source.name),
         amount=fields.amount("Amount", f"{readable(source.available)} is left."),
         **_dates(source),

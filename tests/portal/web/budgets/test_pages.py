@@ -99,3 +99,16 @@ def test_a_grant_has_a_page_in_every_state(scene):
     for grant, state in zip(made, ("ended", "upcoming", "closed"), strict=True):
         assert f"It is {state}" in words(client.get(f"/grants/{grant.pk}/"))
     assert "A deleted tenant" in words(client.get("/grants/?state=closed"))
+
+
+def test_the_grant_forms_offer_only_tenants_that_can_be_funded_and_so_does_their_search(scene):
+    def offered(who, name):
+        client = signed_in(who)
+        page = client.get(address(scene, name)).text
+        search = client.get(html.unescape(re.search(r'hx-get="([^"]+below=[^"]+)"', page)[1])).text
+        first, again = (set(re.findall(r'<option value="\d+">([^(]+) \(', text)) for text in (page, search))
+        assert first == again
+        return first
+
+    assert offered(scene.head, "grant-for") == {"Vision Lab", "Optics", "Side project"}
+    assert offered(scene.head, "grant-allocate") == offered(scene.operator, "grant-allocate") == {"Side project"}
