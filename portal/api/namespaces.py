@@ -5,14 +5,16 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from drf_spectacular.utils import extend_schema_field
+from drf_spectacular.utils import PolymorphicProxySerializer, extend_schema_field
 from rest_framework import serializers
+from rest_framework.response import Response
 
 from portal.api.conventions.calls import Topic, call, listing, short_listing
 from portal.api.conventions.paging import Filters, PageSize
 from portal.api.conventions.shapes import (
     Answer,
     ClusterName,
+    DryRun,
     Id,
     Input,
     Moment,
@@ -23,7 +25,9 @@ from portal.api.conventions.shapes import (
     Whether,
 )
 from portal.api.figures import Quantity, written_size
+from portal.api.previews import PreviewAnswer
 from portal.api.quota import Period, StepAnswer, steps
+from tenants.lifecycle.previews import Preview, preview_namespace_move
 from tenants.lifecycle.tenants import move_namespace
 from tenants.namespaces import actions, queries
 from tenants.namespaces.models import Mode, Namespace, Refusal, State
@@ -159,13 +163,26 @@ class Namespaces(Topic):
         """One namespace."""
         return self.row
 
-    @call(NamespaceAnswer, body=NamespaceChange)
+    @call(
+        NamespaceAnswer,
+        body=NamespaceChange,
+        query=DryRun,
+        described_as=PolymorphicProxySerializer("NamespaceOrPreview", [NamespaceAnswer, PreviewAnswer], None),
+    )
     @transaction.atomic
-    def change_namespace(self, tenant: Tenant | None = None, mode: str | None = None) -> Namespace:
+    def change_namespace(
+        self, dry_run: bool, tenant: Tenant | None = None, mode: str | None = None
+    ) -> Namespace | Response:
         """Hand it to another tenant, set its mode, or both."""
+        actor, namespace = self.actor, self.row
         if mode:
-            actions.set_mode(actor=self.actor, namespace=self.row, mode=mode)
-        return move_namespace(actor=self.actor, namespace=self.row, tenant=tenant) if tenant else self.row
+            actions.set_mode(actor=actor, namespace=namespace, mode=mode)
+        if not dry_run:
+            return move_namespace(actor=actor, namespace=namespace, tenant=tenant) if tenant else namespace
+        preview = preview_namespace_move(actor=actor, namespace=namespace, tenant=tenant) if tenant else Preview()
+        answer = self.show(PreviewAnswer, preview)
+        transaction.set_rollback(True)
+        return answer
 
     @call(query=Haste, status=204)
     def delete_namespace(self, now: bool) -> None:

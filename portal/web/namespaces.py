@@ -15,6 +15,7 @@ from portal.web.lookups import actor_of, cluster_needed, one, resource_in, tenan
 from portal.web.paging import page_of
 from portal.web.standing import explained, over_time
 from tenants.clusters.queries import clusters
+from tenants.lifecycle.previews import preview_namespace_move
 from tenants.lifecycle.tenants import move_namespace
 from tenants.namespaces import actions, names, queries
 from tenants.namespaces.models import Mode, Namespace, Profile, State
@@ -133,6 +134,7 @@ def move(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         form_of(posted(request), tenant=TenantField(actor, Right.MANAGE, label="New tenant")),
         act,
+        preview=lambda data: preview_namespace_move(actor=actor, namespace=namespace, tenant=data["tenant"]),
         title=f"Move {namespace}",
         lead=f"What runs there keeps running, and counts against the new tenant, which must have room. Its people get "
         f"access, secrets included, and those who had it only through {namespace.tenant} lose it.",

@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from tenants.clusters.models import Cluster
 from tenants.lifecycle.layouts import Layout
-from tenants.lifecycle.tenants import move_tenant
+from tenants.lifecycle.tenants import move_namespace, move_tenant
+from tenants.namespaces.models import Namespace
 from tenants.org import queries as org
 from tenants.org.access import Actor, Right
 from tenants.org.locks import lock_tree
@@ -60,8 +61,8 @@ def _readable(actor: Actor) -> _Tree:
 
 def _effects(cluster: Cluster, layouts: tuple[Layout, Layout], trees: tuple[_Tree, _Tree]) -> Iterator[Effect]:
     reading = reader.read(cluster.name, namespaces=layouts[1].owners)
-    moved = {pk for pk in trees[1] if trees[0].get(pk) != trees[1][pk]}
-    working = {lineage[-1] for lineage in layouts[1].owners.values()}
+    moved = layouts[0].owners != layouts[1].owners or any(trees[0].get(pk) != trees[1][pk] for pk in trees[1])
+    working = {lineage[-1] for layout in layouts for lineage in layout.owners.values()}
     for key in sorted({*layouts[0].shares, *layouts[1].shares}, key=in_order):
         if not moved and layouts[0].shares.get(key) == layouts[1].shares.get(key):
             continue
@@ -110,7 +111,19 @@ def preview_quota(*, actor: Actor, tenant: Tenant, cluster: Cluster, quota: Any,
 def preview_move(*, actor: Actor, tenant: Tenant, parent: Tenant) -> Preview:
     clusters = list(Cluster.objects.order_by("name"))
     preview = _try(actor, tenant, clusters, lambda copy: move_tenant(actor=actor, tenant=copy, parent=parent))
-    old, new = set(tenant.lineage[:-1]), set(parent.lineage)
+    return _with_access(preview, set(tenant.lineage[:-1]), set(parent.lineage))
+
+
+def preview_namespace_move(*, actor: Actor, namespace: Namespace, tenant: Tenant) -> Preview:
+    def act(copy: Tenant) -> None:
+        move_namespace(actor=actor, namespace=Namespace.objects.get(pk=namespace.pk), tenant=copy)
+
+    preview = _try(actor, tenant, [namespace.cluster], act)
+    return _with_access(preview, set(namespace.tenant.lineage), set(tenant.lineage))
+
+
+def _with_access(preview: Preview, old: set[int], new: set[int]) -> Preview:
+    """`old` and `new` are the tenants from which roles are inherited, before and after."""
     roles = Membership.objects.in_force(timezone.now()).filter(tenant__in=old ^ new, namespace=None)
     for role in roles.select_related("user", "tenant").order_by("user__email"):
         (preview.gain_access if role.tenant_id in new else preview.lose_access).append(role)

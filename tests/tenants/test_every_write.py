@@ -30,7 +30,14 @@ from tests.tenants.reading import with_token
 
 TOPICS = ("org", "clusters", "quota", "namespaces", "lifecycle")
 # They store nothing that anyone decided.
-READS = {"mark_read", "exec_credential", "preview_quota", "preview_move", "preview_offboarding"}
+READS = {
+    "mark_read",
+    "exec_credential",
+    "preview_quota",
+    "preview_move",
+    "preview_namespace_move",
+    "preview_offboarding",
+}
 
 
 @pytest.fixture

@@ -97,6 +97,7 @@ TABLE = [
     Call("GET namespaces/$closed/", READERS),
     Call("PATCH namespaces/$namespace/", OPERATOR, SEERS, {"mode": "observe"}),
     Call("PATCH namespaces/$namespace/", ADMINS_ABOVE, SEE_BOTH_LABS, {"tenant": "$optics"}),
+    Call("PATCH namespaces/$namespace/?dry_run=true", ADMINS_ABOVE, SEE_BOTH_LABS, {"tenant": "$optics"}),
     Call("PATCH namespaces/$namespace/", ADMINS_ABOVE, SEERS, {"tenant": "$physics"}),
     Call("DELETE namespaces/$namespace/", ADMINS, SEERS, status=204),
     Call("DELETE namespaces/$namespace/?now=true", OPERATOR, SEERS, status=204),

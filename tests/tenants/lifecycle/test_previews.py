@@ -1,6 +1,6 @@
 import pytest
 
-from tenants.lifecycle.previews import preview_move, preview_quota
+from tenants.lifecycle.previews import preview_move, preview_namespace_move, preview_quota
 from tenants.org.errors import Forbidden, RuleBroken
 from tenants.org.models import AuditEntry, Push, Tenant
 from tenants.quota.models import Allocation
@@ -71,3 +71,17 @@ def test_a_move_shows_who_gains_and_loses_access_and_moves_nothing(campus):
     assert [role.user for role in found.lose_access] == [campus.bursar, campus.dean, campus.head]
     assert (found.effects[0].tenant_name, found.effects[0].limit) == ("Vision Lab", (10000, 20000))
     assert stored() == before
+
+
+def test_a_namespaces_move_shows_whose_room_and_access_change_and_moves_nothing(campus):
+    campus.quota(campus.history, 7)
+    before = stored()
+    found = preview_namespace_move(actor=acting(campus.operator), namespace=campus.vision_ns, tenant=campus.history)
+
+    room = {effect.tenant_name: effect.available for effect in found.effects}
+    assert (room["History"], room["Vision Lab"]) == ((7000, 1000), (4000, 10000))
+    assert [role.user for role in found.gain_access] == [campus.historian]
+    assert {campus.student, campus.head} <= {role.user for role in found.lose_access}
+    assert campus.visitor not in {role.user for role in found.lose_access}, "a role on the namespace goes with it"
+    campus.vision_ns.refresh_from_db()
+    assert (campus.vision_ns.tenant, stored()) == (campus.vision, before)
