@@ -1,5 +1,6 @@
 """Hearing pods or claims from the observer's watch, and writing them down in batches."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -31,6 +32,7 @@ class MeterTap:
         self._cluster, self._kind, self._read = cluster, kind, READERS[kind]
         self._lock = threading.Lock()
         self._live: dict[str, Sighting] = {}
+        self._next_end: float = math.inf  # no live one's grace runs out sooner, so an idle round need not look at each
         self._listing: Listed | None = None
         self._heard_at: int | None = None  # None while blind
         self._waiting: deque[list[Sighting] | Listed | Blinded] = deque()
@@ -55,6 +57,7 @@ class MeterTap:
             before = self._live.pop(seen.uid, None)
             if not seen.is_over:
                 self._live[seen.uid] = seen
+                self._next_end = min(self._next_end, seen.ends or math.inf)
             if before is None or seen.is_over or before.size != seen.size:
                 self._gathered.append(seen)
 
@@ -62,6 +65,7 @@ class MeterTap:
         assert self._listing is not None
         with self._lock:
             self._live = {seen.uid: seen for seen in self._listing.sightings if not seen.is_over}
+            self._next_end = 0
             self._queue(self._listing)
             self._heard_at, self._listing = self._listing.at, None
 
@@ -77,17 +81,21 @@ class MeterTap:
         self._waiting.extend(marks)
         self._gathered = []
 
+    def _look_again(self, moved: set[str], now: int) -> None:
+        """No event announces that a pod's grace has run out, or that its namespace was adopted or moved."""
+        for seen in [s for s in self._live.values() if s.namespace in moved or (s.ends and s.ends <= now)]:
+            self._gathered.append(again := seen._replace(at=max(now, seen.at)))
+            if again.is_over:
+                del self._live[seen.uid]
+        self._next_end = min((seen.ends for seen in self._live.values() if seen.ends), default=math.inf)
+
     def flush(self) -> None:
         now = int(time.time())
         recorder = self._recorder = self._recorder or Recorder(self._cluster, self._kind, now)
         moved = recorder.read_addresses()
         with self._lock:
-            if sighted := self._heard_at is not None:
-                # No event announces that a pod's grace has run out, or that its namespace was adopted or moved.
-                for seen in [s for s in self._live.values() if s.namespace in moved or (s.ends and s.ends <= now)]:
-                    self._gathered.append(again := seen._replace(at=max(now, seen.at)))
-                    if again.is_over:
-                        del self._live[seen.uid]
+            if (sighted := self._heard_at is not None) and (moved or self._next_end <= now):
+                self._look_again(moved, now)
             self._queue()
             count = len(self._waiting)
             busy = count or any(recorder.meters(seen.namespace) for seen in self._live.values())
