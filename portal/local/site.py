@@ -15,7 +15,7 @@ from tenants.clusters.adapter import ClusterError, Kind, Kubernetes, Unreachable
 from tenants.clusters.labels import Object
 
 T = TypeVar("T")
-# Seconds to wait for anything. Tests run side by side, and a step that takes 0.5 s alone has taken over 5 s among them.
+# Seconds to wait for anything. Tests run side by side, and even a sign-in has taken over 5 s among them.
 PATIENCE = 60
 
 

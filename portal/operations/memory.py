@@ -5,7 +5,7 @@ from importlib import import_module
 
 
 def collect_seldom() -> None:
-    """At Python's own thresholds, collecting took a third of the time of starting up and migrating."""
+    """At Python's own thresholds, collecting took a quarter of the time of a first migration."""
     gc.set_threshold(20_000, 20, 100)
 
 
