@@ -16,7 +16,7 @@ from tenants.org import queries as org
 from tenants.org.access import SYSTEM
 from tenants.org.actions import roles, tree
 from tenants.org.errors import BadInput, Forbidden, NotFound, RuleBroken
-from tenants.org.models import AuditEntry, Tenant, User
+from tenants.org.models import AuditEntry, Push, Tenant, User
 from tenants.quota.actions import set_child_default, set_quota
 from tenants.sources.orgfile import reading
 from tenants.sources.orgfile.apply import apply
@@ -271,3 +271,24 @@ def test_the_commands_export_and_apply(campus, tmp_path):
     file.write_text("name: [")
     with pytest.raises(CommandError, match="Line"):
         run("apply", file)
+
+
+def test_each_change_of_a_file_is_audited_and_pushed_and_a_refused_file_leaves_nothing(campus):
+    top, by_key = parsed(campus.physics)
+    new = {"name": "Lasers", "quota": {"main": {"cpu": 1}}, "roles": {"member": ["new@example.edu"]}}
+    by_key["optics"]["tenants"] = [new]
+    AuditEntry.objects.all().delete()
+    Push.objects.all().delete()
+
+    User.objects.filter(pk=campus.historian.pk).update(is_active=False)
+    new["roles"]["viewer"] = [campus.historian.email]
+    with pytest.raises(RuleBroken, match="was offboarded"):
+        applied(top, acting(campus.head))
+    assert not (AuditEntry.objects.exists() or Push.objects.exists() or User.objects.filter(email="new@example.edu"))
+
+    del new["roles"]["viewer"]
+    applied(top, acting(campus.head))
+    lasers = Tenant.objects.get(name="Lasers")
+    entries = AuditEntry.objects.filter(tenant=lasers, actor=campus.head.email).order_by("pk")
+    assert [entry.action for entry in entries] == ["tenant.created", "quota.set", "role.given"]
+    assert set(Push.objects.values_list("only", "namespaces_under")) == {(lasers.pk, None), (lasers.pk, lasers.pk)}
