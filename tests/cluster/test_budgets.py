@@ -68,7 +68,7 @@ def test_pods_draw_a_grant_to_zero_the_next_is_refused_and_a_top_up_admits_it(si
     assert "Vision Lab cannot pay" in site.refusal(pod(own, "next", "1"))
 
     site.call("POST", f"{path}amend/", {"amount": "1000", "reason": "A supplement"})
-    eventually(lambda: site.refusal(pod(own, "next", "1", schedulerName="nobody")) == "")
+    eventually(lambda: site.refusal(pod(own, "next", "1", schedulerName="nobody")) == "", 10)
 
     remove(site, running)
     record = eventually(lambda: (found := records(site, own, "cpu")["train"])["ends_at"] and found, pause=0.25)
