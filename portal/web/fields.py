@@ -77,7 +77,7 @@ def tenant_choices(request: HttpRequest) -> HttpResponse:
     if right is None:
         raise BadInput("There is no such right.")
     words = search_in(request, "find")
-    below = (number_in(request, "below") or 0) if "below" in request.GET else None
+    below = number_in(request, "below")
     choices = _choices(_offered(actor_of(request), right, below).filter(name__icontains=words))
     blank = request.GET.get("blank", "") if not words else "" if choices else "No tenant matches"
     return render(request, "components/tenant_options.html", {"choices": choices, "blank": blank})
